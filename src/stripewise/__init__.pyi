@@ -1,0 +1,11 @@
+from . import enhancer as enhancer
+from . import sequence as sequence
+from ._version import __version__ as __version__
+from .catalogue import load as load
+from .core.errors import InputError as InputError
+from .demonstration import demo as demo
+from .enhancer.seq2expr.run import seq2expr as seq2expr
+from .reporting.page import plot as plot
+from .reporting.page import report as report
+from .sequence.annotation import sites as sites
+from .sequence.rule import SiteRule as SiteRule

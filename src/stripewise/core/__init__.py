@@ -1,0 +1,1 @@
+"""What every method needs: errors, tables, tasks, multi-start and saved results."""

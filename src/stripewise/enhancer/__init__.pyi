@@ -1,0 +1,11 @@
+from .fit_result import EnhancerFit as EnhancerFit
+from .fitting import fit as fit
+from .knockdowns import Knockdown as Knockdown
+from .knockdowns import knockdown as knockdown
+from .options import Model as Model
+from .options import Search as Search
+from .options import Validation as Validation
+from .prediction import Prediction as Prediction
+from .prediction import predict as predict
+from .simulation import Simulation as Simulation
+from .simulation import simulate as simulate

@@ -1,0 +1,1 @@
+"""The models of GEMSTAT (He, Samee, Blatti and Sinha 2010)."""

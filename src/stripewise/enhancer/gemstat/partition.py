@@ -1,0 +1,247 @@
+"""Partition functions of bound molecules, and their derivatives, for many conditions at once.
+
+A `Plan` is a list of nodes, one for each way in which a site can be bound. A node's value is the summed
+weight of the configurations that end in it:
+
+    value = weight * affinity * (sum of its sources + sum over its links of coefficient * source)
+
+Each node adds its value to one running total. Sources are earlier totals or values, and live in a
+small ring of rows, so that a sweep stays in the processor's first cache however long the sequence is.
+A row holds `LANES` conditions, handled as one vector.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from ...core.arrays import Floats, Ints
+from ...core.jit import kernel
+
+LANES = 32
+
+# Totals that pass the ceiling are brought down to _RESET, which leaves room above for one node's growth
+# and much more below for the older rows.
+_CEILING = 1e240
+_RESET = 1e120
+
+
+class Plan(NamedTuple):
+    """The sweep over a set of sequences. Row r holds a running total and row r + 1 its last node's value."""
+
+    n_rows: int
+    first_node: Ints  # [sequence + 1]
+    start_rows: Ints  # [total]; the first total starts at 1, the empty configuration, and the others at 0
+    end_rows: Ints  # [sequence, total]
+    site: Ints  # [node]
+    weight: Ints  # [node] row of the weight table
+    affinity: Floats  # [node]
+    row: Ints  # [node]
+    previous_row: Ints  # [node] the total that it adds to
+    first_source: Ints  # [node + 1]
+    source_row: Ints  # [source]
+    first_link: Ints  # [node + 1]
+    link_row: Ints  # [link]
+    link_pair: Ints  # [link]
+    link_distance: Ints  # [link]
+
+
+# Numba's own vectoriser stores every partial sum and checks for aliasing in every short loop.
+# An explicit vector type keeps a row in registers, on any processor that LLVM supports.
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name=f"lanes{LANES}")
+
+
+_lanes = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+
+
+def _as_vector(builder: Any, value: Any) -> Any:
+    if value.type == _VECTOR:
+        return value
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
+def _typed_intrinsic(definition: Any) -> Any:
+    return intrinsic(definition)
+
+
+@_typed_intrinsic
+def _load(_: Any, rows: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_row_pointer(context, builder, signature, arguments), align=8)
+
+    return _lanes(rows, row), generate
+
+
+@_typed_intrinsic
+def _store(_: Any, rows: Any, row: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _row_pointer(context, builder, signature, arguments)
+        builder.store(_as_vector(builder, arguments[2]), pointer, align=8)
+
+    return types.void(rows, row, value), generate
+
+
+def _arithmetic(instruction: str) -> Any:
+    @_typed_intrinsic
+    def operation(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vectors = [_as_vector(builder, argument) for argument in arguments]
+            return getattr(builder, instruction)(*vectors, flags=("contract",))
+
+        return _lanes(left, right), generate
+
+    return operation
+
+
+_add, _times = _arithmetic("fadd"), _arithmetic("fmul")
+
+
+@_typed_intrinsic
+def _sum(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType(), _VECTOR])
+        function = cgutils.get_or_insert_function(
+            builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f64"
+        )
+        return builder.call(function, [ir.DoubleType()(-0.0), arguments[0]], fastmath=("reassoc",))
+
+    return types.float64(value), generate
+
+
+@kernel
+def sweep(
+    plan: Plan,
+    weights: Floats,
+    coefficient: Floats,
+    slope: Floats,
+    node_tally: Ints,
+    n_tallies: int,
+) -> tuple[Floats, Floats, Floats]:
+    """Log partition functions and, if `n_tallies` is not 0, their derivatives.
+
+    `weights` is [block, weight, lane]. `coefficient` is [pair, distance], and `slope` its derivative in
+    the pair's parameter. Returns
+
+    - log Z, [sequence, block, lane];
+    - each node's probability, summed into the rows that `node_tally` names, [tally, block, lane];
+    - the derivative of log Z in each pair's parameter, [sequence, pair, block, lane].
+    """
+    n_sequences, n_blocks, n_pairs = len(plan.first_node) - 1, len(weights), len(coefficient)
+    with_derivatives = n_tallies > 0
+    most_nodes = most_links = 0
+    if with_derivatives:
+        for sequence in range(n_sequences):
+            first, last = plan.first_node[sequence], plan.first_node[sequence + 1]
+            most_nodes = max(most_nodes, last - first)
+            most_links = max(most_links, np.int64(plan.first_link[last] - plan.first_link[first]))
+    log_z = np.zeros((n_sequences, n_blocks, LANES))
+    tallies = np.zeros((n_tallies, n_blocks, LANES))
+    pair_slopes = np.zeros((n_sequences if with_derivatives else 0, n_pairs, n_blocks, LANES))
+    rows = np.zeros((plan.n_rows, LANES))
+    adjoints = np.zeros((plan.n_rows, LANES))
+    tape = np.empty((2 * most_nodes + most_links, LANES))
+    rescaled = np.zeros(most_nodes, np.bool_)
+    scratch = np.empty(LANES)
+    aligned_weights = weights.copy()
+
+    for sequence in range(n_sequences):
+        first, last = plan.first_node[sequence], plan.first_node[sequence + 1]
+        for block in range(n_blocks):
+            first_weight = block * weights.shape[1]
+            for row in plan.start_rows:
+                _store(rows, row, 0.0)
+            _store(rows, plan.start_rows[0], 1.0)
+            top = 0
+            for node in range(np.uint64(first), np.uint64(last)):
+                following = node + np.uint64(1)
+                value = _load(rows, plan.source_row[plan.first_source[node]])
+                for source in range(plan.first_source[node] + np.uint32(1), plan.first_source[following]):
+                    value = _add(value, _load(rows, plan.source_row[source]))
+                for link in range(plan.first_link[node], plan.first_link[following]):
+                    partner = _load(rows, plan.link_row[link])
+                    strength = coefficient[plan.link_pair[link], plan.link_distance[link]]
+                    value = _add(value, _times(partner, strength))
+                    if with_derivatives:
+                        _store(tape, top, partner)
+                        top += 1
+                weight = _load(aligned_weights, first_weight + plan.weight[node])
+                value = _times(value, _times(weight, plan.affinity[node]))
+                row = plan.row[node]
+                _store(rows, row + 1, value)
+                if with_derivatives:
+                    _store(tape, top, value)
+                    top += 1
+                total = _add(value, _load(rows, plan.previous_row[node]))
+                _store(rows, row, total)
+                if _sum(total) > _CEILING:
+                    for lane in range(LANES):
+                        scratch[lane] = _RESET / max(rows[row, lane], _RESET)
+                        log_z[sequence, block, lane] -= np.log(scratch[lane])
+                    for other in range(plan.n_rows):
+                        _store(rows, other, _times(_load(rows, other), _load(scratch, 0)))
+                    if with_derivatives:
+                        _store(tape, top, _load(scratch, 0))
+                        top += 1
+                        rescaled[np.int64(node) - first] = True
+
+            _store(scratch, 0, 0.0)
+            for index in range(len(plan.start_rows)):
+                _store(scratch, 0, _add(_load(scratch, 0), _load(rows, plan.end_rows[sequence, index])))
+            for lane in range(LANES):
+                log_z[sequence, block, lane] += np.log(scratch[lane])
+                scratch[lane] = 1 / scratch[lane]
+            if not with_derivatives:
+                continue
+
+            for index in range(len(plan.start_rows)):
+                _store(adjoints, plan.end_rows[sequence, index], _load(scratch, 0))
+            for position in range(last - 1, first - 1, -1):
+                node, following = np.uint64(position), np.uint64(position + 1)
+                if rescaled[np.uint64(position - first)]:
+                    rescaled[position - first] = False
+                    top -= 1
+                    for other in range(plan.n_rows):
+                        _store(adjoints, other, _times(_load(adjoints, other), _load(tape, top)))
+                row, previous = plan.row[node], plan.previous_row[node]
+                adjoint = _load(adjoints, row)
+                _store(adjoints, row, 0.0)
+                _store(adjoints, previous, _add(_load(adjoints, previous), adjoint))
+                adjoint = _add(adjoint, _load(adjoints, row + 1))
+                _store(adjoints, row + 1, 0.0)
+                top -= 1
+                tally = node_tally[node] * n_blocks + block
+                _store(tallies, tally, _add(_load(tallies, tally), _times(adjoint, _load(tape, top))))
+                weight = _load(aligned_weights, first_weight + plan.weight[node])
+                adjoint = _times(adjoint, _times(weight, plan.affinity[node]))
+                for source in range(plan.first_source[node], plan.first_source[following]):
+                    row = plan.source_row[source]
+                    _store(adjoints, row, _add(_load(adjoints, row), adjoint))
+                top -= np.int64(plan.first_link[following] - plan.first_link[node])
+                entry = top
+                for link in range(plan.first_link[node], plan.first_link[following]):
+                    row, pair, distance = plan.link_row[link], plan.link_pair[link], plan.link_distance[link]
+                    pulled = _times(adjoint, coefficient[pair, distance])
+                    _store(adjoints, row, _add(_load(adjoints, row), pulled))
+                    change = _times(_times(adjoint, _load(tape, entry)), slope[pair, distance])
+                    tally = (sequence * n_pairs + pair) * n_blocks + block
+                    _store(pair_slopes, tally, _add(_load(pair_slopes, tally), change))
+                    entry += 1
+            for row in plan.start_rows:
+                _store(adjoints, row, 0.0)
+    return log_z, tallies, pair_slopes
