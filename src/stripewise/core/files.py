@@ -1,6 +1,5 @@
 """Writing that a kill or a full disk cannot leave half done."""
 
-import json
 import os
 import shutil
 import uuid
@@ -25,11 +24,11 @@ def writing_to(path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def _staged(path: Path, content: str | bytes) -> Iterator[Path]:
+def _staged(path: Path, data: bytes) -> Iterator[Path]:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as stream:
-            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
         yield partial
@@ -37,52 +36,78 @@ def _staged(path: Path, content: str | bytes) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def check_writable(file: Path) -> None:
+    """Refuse a place that cannot take this file, so that the mistake shows before the work starts."""
+    with writing_to(file):
+        nearest = next(folder for folder in file.absolute().parents if folder.exists())
+        if file.is_dir():
+            raise InputError("this is a folder", "Give the name of a file.", str(file))
+        if not _is_device(file) and not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise InputError("this is not a folder that can be written to", "Choose another.", str(nearest))
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
     """Write every file beside its place, and only then move them in, in order."""
     with ExitStack() as stack:
         staged = {}
         for path, content in contents.items():
+            data = content.encode() if isinstance(content, str) else content
             with writing_to(path):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                staged[path] = stack.enter_context(_staged(path, content))
+                if _is_device(path):  # Such as /dev/null or a pipe, which must not be replaced.
+                    path.write_bytes(data)
+                else:
+                    target = path.resolve()
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    staged[target] = stack.enter_context(_staged(target, data))
         for path, partial in staged.items():
             with writing_to(path):
                 partial.replace(path)
 
 
 class OutputFolder:
-    """The folder of one analysis. It is finished once it holds `result.nc`, which is written last."""
+    """The folder of one analysis. It is finished once it holds `result.nc`, which is written last.
+
+    A hidden list names the files that Stripewise wrote, and no others are ever replaced or removed.
+    """
 
     def __init__(self, path: PathLike, *, force: bool = False) -> None:
-        """Claim the folder, so that a mistake shows before the work starts."""
-        self.path, self.force = Path(path), force
+        self.path = Path(path)
         self.checkpoint = self.path / ".stripewise" / "tasks"
-        self._manifest = self.path / ".stripewise" / "files.json"
-        with writing_to(path):
-            nearest = next(folder for folder in self.path.absolute().joinpath("x").parents if folder.exists())
-            if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-                raise InputError(
-                    "this is not a folder that can be written to", "Choose another.", str(nearest)
-                )
-            if (self.path / RESULT_FILE).exists() and not force:
-                remedy = "Choose another folder, or replace it with --force (force=True in Python)."
-                raise InputError("the folder already holds a result", remedy, str(path))
+        self._manifest = self.path / ".stripewise" / "files.txt"
+        check_writable(self.path / RESULT_FILE)
+        if (self.path / RESULT_FILE).exists() and not force:
+            remedy = "Choose another folder, or replace it with --force (force=True in Python)."
+            raise InputError("the folder already holds a result", remedy, str(path))
 
-    def publish(self, contents: Mapping[str, str | bytes]) -> None:
-        """Put a whole result in place, and remove what is left of an earlier one and of the tasks."""
+    def add(self, contents: Mapping[str, str | bytes]) -> None:
+        """Write files beside those that are there."""
         with writing_to(self.path):
-            ours = set(json.loads(self._manifest.read_text())) if self._manifest.exists() else set()
-            if not ours and self.force and (self.path / RESULT_FILE).exists():
-                ours = set(contents)  # A result that was copied here without its hidden folder.
+            ours = self._own_files()
+            # A result that was copied here without its hidden folder still owns files with its names.
+            is_copy = not ours and (self.path / RESULT_FILE).exists()
             foreign = [name for name in contents if name not in ours and (self.path / name).exists()]
-            if foreign:
+            if foreign and not is_copy:
                 cause = f"{listing(foreign)} would be overwritten, and Stripewise did not write it"
                 raise InputError(cause, "Move it, or choose another folder.", str(self.path))
-            write_files({self._manifest: json.dumps(sorted(ours | set(contents)))})
+            if not is_copy:
+                write_files({self._manifest: "\n".join(sorted(ours | set(contents)))})
             names = sorted(contents, key=lambda name: name == RESULT_FILE)
             write_files({self.path / name: contents[name] for name in names})
+
+    def publish(self, contents: Mapping[str, str | bytes]) -> None:
+        """Put a whole result in place, then remove what is left of an earlier one and of the tasks."""
+        self.add(contents)
+        with writing_to(self.path):
+            stale = self._own_files().difference(contents)
             for path in self.path.iterdir():
-                if path.name in ours and path.name not in contents:
+                if path.name in stale:
                     path.unlink()
-            write_files({self._manifest: json.dumps(sorted(contents))})
+            write_files({self._manifest: "\n".join(sorted(contents))})
         shutil.rmtree(self.checkpoint, ignore_errors=True)
+
+    def _own_files(self) -> set[str]:
+        return set(self._manifest.read_text().splitlines()) if self._manifest.exists() else set()

@@ -18,10 +18,11 @@ def descend(
     bounds: Floats,
     *,
     good_enough: float = -np.inf,
+    precision: float = 3e-8,
 ) -> Arrays:
     """Find a local minimum of a loss of order 1. `bounds` is [coordinate, 2]; equal bounds fix one.
 
-    The search also ends as soon as the loss is `good_enough`.
+    The search ends when a step gains less than `precision`, or as soon as the loss is `good_enough`.
     """
     free, point = bounds[:, 0] < bounds[:, 1], np.clip(start, bounds[:, 0], bounds[:, 1])
 
@@ -44,7 +45,7 @@ def descend(
         method="L-BFGS-B",
         callback=stop_early,
         # A long memory nearly halves the evaluations in the curved valleys that these models have.
-        options={"maxiter": MAX_ITERATIONS, "maxcor": 40, "ftol": 1e-8, "gtol": 1e-6},
+        options={"maxiter": MAX_ITERATIONS, "maxcor": 40, "ftol": precision, "gtol": 1e-6},
     )
     point[free] = found.x
     # After a failed line search, the reported loss is that of the last trial and not of the point.

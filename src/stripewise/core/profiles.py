@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .arrays import Floats, Ints
 from .cells import cell_text
 from .errors import InputError, quote, require_choice, require_names
-from .tables import Table, TableLike, read_table
+from .tables import Table, TableLike, is_number, read_table
 
 ProfilesLike = TableLike | Mapping[str, ArrayLike] | Floats
 
@@ -82,7 +82,8 @@ def read_profiles(
         profiles = _as_frame(profiles, of, what, array_names)
     table = read_table(profiles, what=what, key=names[of] + names["position"])
     name, position, time, value = (table.find(*names[role]) for role in (of, "position", "time", "value"))
-    if position is None:
+    # A corner cell such as "position" may label the numbers to its right, not the column below it.
+    if position is None or (name is None and position == 0 and all(map(is_number, table.header[1:]))):
         return _wide(table, name or 0, optional)
     conditions = table.text(position)
     if time is not None:

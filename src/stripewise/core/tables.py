@@ -156,12 +156,12 @@ def read_table(
     full = [i for i in wide if widths[i] >= usual - 1]
     top = (named or full or wide)[0]
     header = cells.rows[top][: widths[top]]
-    if len(header) == usual - 1 and not named and header[0] and _is_number(header[0]):
+    if len(header) == usual - 1 and not named and header[0] and is_number(header[0]):
         header = ["", *header]  # R leaves out the cell above the row names.
     return _body(cells, header, top + 1, may_be_short=bool(without_header))
 
 
-def _is_number(text: str) -> bool:
+def is_number(text: str) -> bool:
     return any(pattern.fullmatch(text.lower()) for pattern in _NUMBER_PATTERNS.values())
 
 
@@ -200,7 +200,7 @@ def from_mapping(mapping: Mapping[str, str], key: str, value: str) -> pd.DataFra
 def as_plain_text(text: object) -> object:
     """Keep a spreadsheet from running a name as a formula. `Table.text` takes the apostrophe off again."""
     is_risky = isinstance(text, str) and re.match(_FORMULA_START + ".", text, re.DOTALL)
-    return f"'{text}" if is_risky and not _is_number(str(text)) else text
+    return f"'{text}" if is_risky and not is_number(str(text)) else text
 
 
 def csv_text(frame: pd.DataFrame) -> str:

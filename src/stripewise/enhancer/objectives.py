@@ -41,7 +41,7 @@ class Target:
         bounds = np.tile([[0.0], [np.inf]], len(observed))
         return cls(np.nan_to_num(observed), np.isfinite(observed).astype(float), shared_scale, bounds)
 
-    def of_sequences(self, chosen: Flags) -> "Target":
+    def of_sequences(self, chosen: Flags | slice) -> "Target":
         observed, weights, bounds = self.observed[chosen], self.weights[chosen], self.scale_bounds[:, chosen]
         return replace(self, observed=observed, weights=weights, scale_bounds=bounds)
 

@@ -75,7 +75,7 @@ class Search:
         Whether each sequence's prediction has its own scale, or all share one (objective rms only).
     """
 
-    starts: int = 24
+    starts: int = 16
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     fixed: Mapping[str, float] = field(default_factory=dict)
     around: "EnhancerFit | PathLike | None" = None

@@ -113,6 +113,5 @@ def _one_probe(problem: Problem, task: tuple[Floats, int, float], _: np.random.G
     start, index, limit = task
     bounds = np.log(problem.space.bounds)
     bounds[index] = start[index]
-    return descend(
-        problem.loss_and_gradient(problem.model.on(problem.sites)), start, bounds, good_enough=limit
-    )
+    evaluate = problem.loss_and_gradient(problem.model.on(problem.sites))
+    return descend(evaluate, start, bounds, good_enough=limit, precision=2e-4 * near_best_tolerance(limit))

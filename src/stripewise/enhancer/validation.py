@@ -89,14 +89,17 @@ class Folds:
             "held_out_correlation": (by_sequence, correlation),
             "baseline_correlation": (by_sequence, baseline),
         }
+        interval = np.clip(mean_interval(correlation.mean(axis=0), self.group), -1, 1)
+        # The average of the others can anticorrelate with what was held out, so 0 must be beaten too.
+        gain = (correlation - baseline).mean(axis=0)
         summary = {
             "held_out_correlation": correlation.mean(),
-            "held_out_interval": np.clip(mean_interval(correlation.mean(axis=0), self.group), -1, 1),
+            "held_out_interval": interval,
             "held_out_by_shuffle": correlation.mean(axis=1),
             "held_out_rms": np.mean([target.rms(profiles) for profiles in scaled]),
             "held_out_wpgp": np.mean([target.wpgp(profiles) for profiles in scaled]),
             "baseline_correlation": baseline.mean(),
-            "beats_baseline": mean_interval((correlation - baseline).mean(axis=0), self.group)[0] > 0,
+            "beats_baseline": min(interval[0], mean_interval(gain, self.group)[0]) > 0,
             "folds": self.fold.max() + 1,
             "held_out_by": self.unit,
         }

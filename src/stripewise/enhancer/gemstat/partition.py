@@ -33,6 +33,7 @@ class Plan(NamedTuple):
     """The sweep over a set of sequences. Row r holds a running total and row r + 1 its last node's value."""
 
     n_rows: int
+    tape_rows: int  # the most that the backward sweep of one sequence must remember
     first_node: Ints  # [sequence + 1]
     start_rows: Ints  # [total]; the first total starts at 1, the empty configuration, and the others at 0
     end_rows: Ints  # [sequence, total]
@@ -41,9 +42,11 @@ class Plan(NamedTuple):
     affinity: Floats  # [node]
     row: Ints  # [node]
     previous_row: Ints  # [node] the total that it adds to
-    first_source: Ints  # [node + 1]
+    main_row: Ints  # [node] its first source
+    # Further sources, and links, are in node order between two entries that belong to no node.
+    source_node: Ints  # [source]
     source_row: Ints  # [source]
-    first_link: Ints  # [node + 1]
+    link_node: Ints  # [link]
     link_row: Ints  # [link]
     link_pair: Ints  # [link]
     link_distance: Ints  # [link]
@@ -144,42 +147,39 @@ def sweep(
     """
     n_sequences, n_blocks, n_pairs = len(plan.first_node) - 1, len(weights), len(coefficient)
     with_derivatives = n_tallies > 0
-    most_nodes = most_links = 0
-    if with_derivatives:
-        for sequence in range(n_sequences):
-            first, last = plan.first_node[sequence], plan.first_node[sequence + 1]
-            most_nodes = max(most_nodes, last - first)
-            most_links = max(most_links, np.int64(plan.first_link[last] - plan.first_link[first]))
     log_z = np.zeros((n_sequences, n_blocks, LANES))
     tallies = np.zeros((n_tallies, n_blocks, LANES))
     pair_slopes = np.zeros((n_sequences if with_derivatives else 0, n_pairs, n_blocks, LANES))
     rows = np.zeros((plan.n_rows, LANES))
     adjoints = np.zeros((plan.n_rows, LANES))
-    tape = np.empty((2 * most_nodes + most_links, LANES))
-    rescaled = np.zeros(most_nodes, np.bool_)
+    tape = np.empty((plan.tape_rows if with_derivatives else 0, LANES))
+    rescaled = np.zeros(len(plan.row) if with_derivatives else 0, np.bool_)
     scratch = np.empty(LANES)
     aligned_weights = weights.copy()
 
+    # Unsigned indices need no check for negative ones, and loops with no known count are not unrolled.
+    one = first_source = first_link = end_source = end_link = np.uint64(1)
     for sequence in range(n_sequences):
         first, last = plan.first_node[sequence], plan.first_node[sequence + 1]
+        first_source, first_link = end_source, end_link
         for block in range(n_blocks):
             first_weight = block * weights.shape[1]
             for row in plan.start_rows:
                 _store(rows, row, 0.0)
             _store(rows, plan.start_rows[0], 1.0)
-            top = 0
+            top, source, link = 0, first_source, first_link
             for node in range(np.uint64(first), np.uint64(last)):
-                following = node + np.uint64(1)
-                value = _load(rows, plan.source_row[plan.first_source[node]])
-                for source in range(plan.first_source[node] + np.uint32(1), plan.first_source[following]):
+                value = _load(rows, plan.main_row[node])
+                while plan.source_node[source] == node:
                     value = _add(value, _load(rows, plan.source_row[source]))
-                for link in range(plan.first_link[node], plan.first_link[following]):
-                    partner = _load(rows, plan.link_row[link])
-                    strength = coefficient[plan.link_pair[link], plan.link_distance[link]]
-                    value = _add(value, _times(partner, strength))
+                    source += one
+                while plan.link_node[link] == node:
                     if with_derivatives:
-                        _store(tape, top, partner)
+                        _store(tape, top, _load(rows, plan.link_row[link]))
                         top += 1
+                    strength = coefficient[plan.link_pair[link], plan.link_distance[link]]
+                    value = _add(value, _times(_load(rows, plan.link_row[link]), strength))
+                    link += one
                 weight = _load(aligned_weights, first_weight + plan.weight[node])
                 value = _times(value, _times(weight, plan.affinity[node]))
                 row = plan.row[node]
@@ -198,7 +198,8 @@ def sweep(
                     if with_derivatives:
                         _store(tape, top, _load(scratch, 0))
                         top += 1
-                        rescaled[np.int64(node) - first] = True
+                        rescaled[node] = True
+            end_source, end_link = source, link
 
             _store(scratch, 0, 0.0)
             for index in range(len(plan.start_rows)):
@@ -212,9 +213,9 @@ def sweep(
             for index in range(len(plan.start_rows)):
                 _store(adjoints, plan.end_rows[sequence, index], _load(scratch, 0))
             for position in range(last - 1, first - 1, -1):
-                node, following = np.uint64(position), np.uint64(position + 1)
-                if rescaled[np.uint64(position - first)]:
-                    rescaled[position - first] = False
+                node = np.uint64(position)
+                if rescaled[node]:
+                    rescaled[node] = False
                     top -= 1
                     for other in range(plan.n_rows):
                         _store(adjoints, other, _times(_load(adjoints, other), _load(tape, top)))
@@ -229,19 +230,20 @@ def sweep(
                 _store(tallies, tally, _add(_load(tallies, tally), _times(adjoint, _load(tape, top))))
                 weight = _load(aligned_weights, first_weight + plan.weight[node])
                 adjoint = _times(adjoint, _times(weight, plan.affinity[node]))
-                for source in range(plan.first_source[node], plan.first_source[following]):
+                row = plan.main_row[node]
+                _store(adjoints, row, _add(_load(adjoints, row), adjoint))
+                while plan.source_node[source - one] == node:
+                    source -= one
                     row = plan.source_row[source]
                     _store(adjoints, row, _add(_load(adjoints, row), adjoint))
-                top -= np.int64(plan.first_link[following] - plan.first_link[node])
-                entry = top
-                for link in range(plan.first_link[node], plan.first_link[following]):
+                while plan.link_node[link - one] == node:
+                    link, top = link - one, top - 1
                     row, pair, distance = plan.link_row[link], plan.link_pair[link], plan.link_distance[link]
                     pulled = _times(adjoint, coefficient[pair, distance])
                     _store(adjoints, row, _add(_load(adjoints, row), pulled))
-                    change = _times(_times(adjoint, _load(tape, entry)), slope[pair, distance])
+                    change = _times(_times(adjoint, _load(tape, top)), slope[pair, distance])
                     tally = (sequence * n_pairs + pair) * n_blocks + block
                     _store(pair_slopes, tally, _add(_load(pair_slopes, tally), change))
-                    entry += 1
             for row in plan.start_rows:
                 _store(adjoints, row, 0.0)
     return log_z, tallies, pair_slopes

@@ -88,9 +88,12 @@ def make_plan(sites: SiteMap, rules: BindingRules) -> Plan:
     def row(total: Ints, place: Ints | int) -> Ints:
         return (2 * (total * ring + place % ring)).astype(np.uint32)
 
+    source_row = row(sources[:, 0], sources[:, 1]) + sources[:, 2].astype(np.uint32)
+    edges = first_node[sites.first]
     return Plan(
         n_rows=2 * n_totals * ring,
-        first_node=first_node[sites.first],
+        tape_rows=int(np.diff(2 * edges + first_link[edges]).max()),
+        first_node=edges,
         start_rows=row(np.arange(n_totals), 0),
         end_rows=row(np.arange(n_totals), end_places),
         site=order[node_site],
@@ -98,13 +101,18 @@ def make_plan(sites: SiteMap, rules: BindingRules) -> Plan:
         affinity=np.exp(-sites.energy[order])[node_site],
         row=row(node_total, node_place),
         previous_row=row(node_total, node_place - 1),
-        first_source=first_source.astype(np.uint32),
-        source_row=row(sources[:, 0], sources[:, 1]) + sources[:, 2].astype(np.uint32),
-        first_link=first_link.astype(np.uint32),
-        link_row=row(links[:, 0], links[:, 1]) + np.uint32(1),
-        link_pair=links[:, 2].astype(np.uint32),
-        link_distance=links[:, 3].astype(np.uint32),
+        main_row=source_row[first_source[:-1]],
+        source_node=_padded(np.repeat(np.arange(len(node_site)), np.diff(first_source) - 1)),
+        source_row=_padded(np.delete(source_row, first_source[:-1])),
+        link_node=_padded(np.repeat(np.arange(len(node_site)), np.diff(first_link))),
+        link_row=_padded(row(links[:, 0], links[:, 1]) + 1),
+        link_pair=_padded(links[:, 2]),
+        link_distance=_padded(links[:, 3]),
     )
+
+
+def _padded(entries: Ints) -> Ints:
+    return np.pad(entries.astype(np.uint32), 1, constant_values=np.iinfo(np.uint32).max)
 
 
 def _refuse_huge(n_entries: int) -> None:

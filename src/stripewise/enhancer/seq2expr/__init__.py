@@ -1,0 +1,1 @@
+"""GEMSTAT's command line and files, over the same models."""
