@@ -21,8 +21,6 @@ def load(path: PathLike) -> Result:
     data = read_dataset(path)
     kind = str(data.attrs["kind"])
     if kind not in RESULT_CLASSES:
-        raise InputError(
-            f"this release knows no result of {quote(kind)}", "Upgrade Stripewise to open it.", str(path)
-        )
+        raise InputError(f"this release knows no result of {quote(kind)}", "Upgrade Stripewise to open it.", str(path))
     result: Result = pkgutil.resolve_name(RESULT_CLASSES[kind])(data)
     return result

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from .._version import __version__
-from ..core.errors import InputError
+from stripewise._version import __version__
+from stripewise.core.errors import InputError
+
 from . import enhancer, general
 
 app = App(

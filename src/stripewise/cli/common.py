@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
-from ..core.errors import InputError, quote
-from ..core.files import OutputFolder
-from ..sequence.rule import SiteRule
+from stripewise.core.errors import InputError, quote
+from stripewise.core.files import OutputFolder
+from stripewise.sequence.rule import SiteRule
 
 if TYPE_CHECKING:
-    from ..core.results import Result
+    from stripewise.core.results import Result
 
 Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 Paths = Annotated[tuple[Path, ...], Parameter(consume_multiple=True)]
@@ -38,7 +38,7 @@ class Output:
         """Claim the folder, do the analysis, save it and say what it found."""
         folder = OutputFolder(self.out or f"stripewise-{default_name}", force=self.force)
         result = analysis(folder)
-        from ..reporting.page import publish
+        from stripewise.reporting.page import publish
 
         publish(result, folder)
         announce(result, folder.path)

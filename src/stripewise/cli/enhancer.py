@@ -6,9 +6,10 @@ from typing import Annotated
 
 from cyclopts import App, Group, Parameter
 
-from .. import enhancer
-from ..core.errors import InputError, quote
-from ..enhancer.options import Model, ModelName, ObjectiveName, Scale, Search, Validation
+from stripewise import enhancer
+from stripewise.core.errors import InputError, quote
+from stripewise.enhancer.options import Model, ModelName, ObjectiveName, Scale, Search, Validation
+
 from .common import Output, Paths, SiteFlags, Words, assignments
 
 app = App(name="enhancer", help="Predict expression from DNA with thermodynamic models.")
@@ -216,9 +217,7 @@ def predict(
     """
     output.run(
         "prediction",
-        lambda _: enhancer.predict(
-            fit, sequences, factors=factors, regions=regions, columns=_columns(columns)
-        ),
+        lambda _: enhancer.predict(fit, sequences, factors=factors, regions=regions, columns=_columns(columns)),
     )
 
 

@@ -11,9 +11,7 @@ import stripewise
 from .common import Output, Paths, SiteFlags, announce
 
 
-def demo(
-    *, out: Path = Path("stripewise-demo"), seed: int = 0, jobs: int | None = None, force: bool = False
-) -> None:
+def demo(*, out: Path = Path("stripewise-demo"), seed: int = 0, jobs: int | None = None, force: bool = False) -> None:
     """Simulate data, fit it and write a report.
 
     Parameters
@@ -54,8 +52,7 @@ def sites(
         A BED file of the parts to scan. Positions stay genomic.
     """
     output.run(
-        "sites",
-        lambda _: stripewise.sites(sequences, motifs=motifs, threshold=threshold.rule(), regions=regions),
+        "sites", lambda _: stripewise.sites(sequences, motifs=motifs, threshold=threshold.rule(), regions=regions)
     )
 
 

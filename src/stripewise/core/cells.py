@@ -99,9 +99,7 @@ def _workbook_rows(data: bytes, sheet: str, source: str) -> Iterator[tuple[int, 
     filled = [name for name in sheets if sheets[name].height]
     if sheet not in sheets and (sheet or len(filled) > 1):
         cause = f"there is no sheet {quote(sheet)}" if sheet else "several sheets hold data"
-        remedy = (
-            f"Choose from {listing(filled)}, as in {quote(Path(source).name + '#' + (filled or [''])[0])}."
-        )
+        remedy = f"Choose from {listing(filled)}, as in {quote(Path(source).name + '#' + (filled or [''])[0])}."
         raise InputError(cause, remedy, source)
     for name in [sheet] if sheet else filled:
         for line, row in enumerate(sheets[name].to_python(skip_empty_area=False), 1):

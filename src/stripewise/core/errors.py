@@ -44,9 +44,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Is {quote(name)} the same as {quote(by_lower_case[close[0]])}? " if close else ""
 
 
-def require_names(
-    wanted: Iterable[str], known: Collection[str], *, missing: str, remedy: str, source: str
-) -> None:
+def require_names(wanted: Iterable[str], known: Collection[str], *, missing: str, remedy: str, source: str) -> None:
     """Refuse names that another file lacks. `missing` is the start of the cause, such as "no motif for"."""
     present = set(known)
     absent = [name for name in dict.fromkeys(wanted) if name not in present]

@@ -41,7 +41,7 @@ def descend(
         on_free,
         point[free],
         jac=True,
-        bounds=bounds[free],
+        bounds=bounds[free].tolist(),
         method="L-BFGS-B",
         callback=stop_early,
         # A long memory nearly halves the evaluations in the curved valleys that these models have.
@@ -65,9 +65,7 @@ class Optima:
     def of(cls, outcomes: Iterable[Arrays]) -> "Optima":
         """Gather what `descend` returned."""
         outcomes = list(outcomes)
-        points, losses, converged = (
-            np.array([o[name] for o in outcomes]) for name in ("point", "loss", "converged")
-        )
+        points, losses, converged = (np.array([o[name] for o in outcomes]) for name in ("point", "loss", "converged"))
         is_sound = np.isfinite(losses) & np.isfinite(points).all(axis=1)
         if not is_sound.any():
             raise InputError(

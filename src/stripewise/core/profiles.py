@@ -136,9 +136,7 @@ def _wide(table: Table, name: int, optional: bool) -> Profiles:
     columns = list(range(name + 1, len(table.header)))
     _check_size(table, len(table.cells), len(columns))
     conditions = _labels(table, columns, [condition_label(table.header[column]) for column in columns])
-    return Profiles(
-        table.unique_text(name), conditions, table.numbers(columns, optional=optional), table.source
-    )
+    return Profiles(table.unique_text(name), conditions, table.numbers(columns, optional=optional), table.source)
 
 
 def _by_column(table: Table, conditions: list[str], axes: set[int | None], optional: bool) -> Profiles:
@@ -163,9 +161,7 @@ def _long(table: Table, name: int, conditions: list[str], value: int, optional: 
     values[row_of, column_of] = table.numbers([value], optional=optional)[:, 0]
     if not optional:
         for row, column in np.argwhere(np.isnan(values))[:1]:
-            raise table.error(
-                f"{quote(names[row])} has no value in condition {quote(labels[column])}", "Add it."
-            )
+            raise table.error(f"{quote(names[row])} has no value in condition {quote(labels[column])}", "Add it.")
     # The order of a long table's rows means nothing, so numbered conditions go by time, then position.
     times, positions = condition_axes(list(labels))
     order = np.lexsort((positions, times))
@@ -175,9 +171,7 @@ def _long(table: Table, name: int, conditions: list[str], value: int, optional: 
 def condition_axes(conditions: Sequence[str]) -> tuple[Floats, Floats]:
     """The time and position of each condition. Conditions that are not numbers are counted from 1."""
     try:
-        parts = [
-            (float(where), float(when or 0)) for where, _, when in (c.partition("@") for c in conditions)
-        ]
+        parts = [(float(where), float(when or 0)) for where, _, when in (c.partition("@") for c in conditions)]
     except ValueError:
         return np.zeros(len(conditions)), np.arange(1.0, len(conditions) + 1)
     positions, times = np.array(parts).T

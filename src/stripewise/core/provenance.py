@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._version import __version__
+from stripewise._version import __version__
 
 
 def digest(*parts: Any) -> str:

@@ -1,6 +1,7 @@
 """Results: labelled arrays with their provenance, saved as one versioned NetCDF file."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(ABC):
     """What an analysis found. `data` holds all of it."""
 
     data: xr.Dataset
@@ -28,11 +29,7 @@ class Result:
 
     @classmethod
     def create(
-        cls,
-        data: xr.Dataset,
-        provenance: Provenance,
-        summary: Mapping[str, Any],
-        cautions: Sequence[str] = (),
+        cls, data: xr.Dataset, provenance: Provenance, summary: Mapping[str, Any], cautions: Sequence[str] = ()
     ) -> Self:
         """Stamp the arrays with what every result carries."""
         stamps = {"provenance": provenance.record(), "summary": dict(summary), "cautions": list(cautions)}
@@ -69,13 +66,13 @@ class Result:
         """The options that the analysis ran with."""
         return dict(self.provenance["settings"])
 
+    @abstractmethod
     def headline(self) -> str:
         """The answer, in a sentence or two."""
-        raise NotImplementedError
 
+    @abstractmethod
     def tables(self) -> dict[str, pd.DataFrame]:
         """Tables by name. Each is saved as CSV."""
-        raise NotImplementedError
 
     def files(self) -> dict[str, str | bytes]:
         """The content of the result's folder, but for the report."""
@@ -95,9 +92,7 @@ def read_dataset(path: PathLike) -> xr.Dataset:
     """The arrays of a saved result, given its folder or its `result.nc`."""
     file = Path(path) / RESULT_FILE if Path(path).is_dir() else Path(path)
     if not file.is_file():
-        remedy = (
-            "Give the --out folder of an earlier run. If that run was stopped, run it again to finish it."
-        )
+        remedy = "Give the --out folder of an earlier run. If that run was stopped, run it again to finish it."
         raise InputError("there is no finished result here", remedy, str(path))
     unreadable = InputError("this is not a Stripewise result, or it is damaged", "Check the path.", str(file))
     try:

@@ -126,13 +126,7 @@ class Table:
         return values[codes].reshape(block.shape)
 
 
-def read_table(
-    table: TableLike,
-    *,
-    what: str,
-    key: Sequence[str] = (),
-    without_header: Sequence[str] = (),
-) -> Table:
+def read_table(table: TableLike, *, what: str, key: Sequence[str] = (), without_header: Sequence[str] = ()) -> Table:
     """Read a file or a DataFrame, which messages call `what`.
 
     The header is the first row with a cell named in `key` and as many cells as the data. Failing that
@@ -172,9 +166,7 @@ def _body(cells: Cells, header: list[str], top: int, *, may_be_short: bool) -> T
     body = np.full((len(rows), width), "", dtype=object)
     for index, row in enumerate(rows):
         if any(row[width:]) or (len(row) < width and not may_be_short):
-            cause = (
-                f"the row has {max(filled_width(row), min(len(row), width))} cells, but {width} are expected"
-            )
+            cause = f"the row has {max(filled_width(row), min(len(row), width))} cells, but {width} are expected"
             remedy = "Give each column one cell, and quote names that contain the separator."
             raise InputError(cause, remedy, cells.source, f"line {lines[index]}")
         body[index, : len(row)] = row[:width]

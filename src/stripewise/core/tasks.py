@@ -81,9 +81,7 @@ class Runner:
                 yield from (_call(*call) for call in calls)
         else:
             with joblib.parallel_config("loky", inner_max_num_threads=1):
-                pool = joblib.Parallel(
-                    min(jobs, len(calls)), return_as="generator_unordered", max_nbytes=None
-                )
+                pool = joblib.Parallel(min(jobs, len(calls)), return_as="generator_unordered", max_nbytes=None)
                 yield from pool(joblib.delayed(_call)(*call) for call in calls)
 
     def _path(self, key: str) -> Path | None:
@@ -106,8 +104,6 @@ class Runner:
             return None  # Never run, or damaged since: either way it is run now.
 
 
-def _call(
-    function: Callable[..., Arrays], shared: Any, key: str, argument: Any, seed: int
-) -> tuple[str, Arrays]:
+def _call(function: Callable[..., Arrays], shared: Any, key: str, argument: Any, seed: int) -> tuple[str, Arrays]:
     outcome = function(shared, argument, random_stream(seed, key))
     return key, {name: np.asarray(value) for name, value in outcome.items()}

@@ -22,10 +22,11 @@ _SAMPLE_BYTES = 1 << 16
 @contextmanager
 def _open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
     try:
-        with Path(path).open("rb", buffering=_SAMPLE_BYTES) as raw:
+        with Path(path).open("rb", buffering=_SAMPLE_BYTES) as stream:
+            raw = cast(io.BufferedReader, stream)
             is_gzip = raw.peek(2)[:2] == b"\x1f\x8b"
             unzipped = cast(io.RawIOBase, gzip.GzipFile(fileobj=raw))
-            yield io.BufferedReader(unzipped, _SAMPLE_BYTES) if is_gzip else cast(io.BufferedReader, raw)
+            yield io.BufferedReader(unzipped, _SAMPLE_BYTES) if is_gzip else raw
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError("the gzip data is damaged or cut short", "Copy it again.", str(path)) from error
     except OSError as error:

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.arrays import Floats
-from ..core.errors import InputError, listing
-from ..core.profiles import ProfilesLike
-from ..core.provenance import Provenance, digest
-from ..core.text import PathLike
-from ..sequence.fasta import Record, SequencesLike
-from ..sequence.sitemap import SiteMap
-from ..sequence.storage import regions_to_dataset
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import InputError, listing
+from stripewise.core.profiles import ProfilesLike
+from stripewise.core.provenance import Provenance, digest
+from stripewise.core.text import PathLike
+from stripewise.sequence.fasta import Record, SequencesLike
+from stripewise.sequence.sitemap import SiteMap
+from stripewise.sequence.storage import regions_to_dataset
+
 from .fit_result import EnhancerFit
 from .interface import Readout
 from .objectives import Target
@@ -58,9 +59,7 @@ class Application:
             raise InputError("there are regions but no genome", "Give the FASTA file too.")
         refuse_too_many(len(records) * len(setup.levels.conditions))
         # Higher levels than the fit saw must not take it past what the model can compute.
-        Space.within(
-            setup.model.parameters(setup.levels.values.max(axis=1)), np.column_stack([fit.ensemble[0]] * 2)
-        )
+        Space.within(setup.model.parameters(setup.levels.values.max(axis=1)), np.column_stack([fit.ensemble[0]] * 2))
         sites = setup.scanner.scan(record.dna for record in records)
         return cls(fit, setup, records, sites, setup.model.on(sites), _member_scales(fit), inputs)
 
@@ -71,17 +70,13 @@ class Application:
 
     def labels(self) -> xr.Dataset:
         """The sequences, factors and conditions."""
-        data = regions_to_dataset(
-            [record.name for record in self.records], [record.region for record in self.records]
-        )
+        data = regions_to_dataset([record.name for record in self.records], [record.region for record in self.records])
         levels = self.setup.levels
         data["level"] = ("factor", "condition"), levels.values
         return data.assign_coords(factor=levels.names, condition=levels.conditions)
 
     def provenance(self, **settings: Any) -> Provenance:
-        return Provenance(
-            {name: self.fit.settings[name] for name in ("model", "sites")} | settings, self.inputs
-        )
+        return Provenance({name: self.fit.settings[name] for name in ("model", "sites")} | settings, self.inputs)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -100,17 +95,11 @@ class Application:
         if fit.summary["held_out_correlation"] is None:
             cautions.append("The fit was not cross-validated, so nothing says how well it predicts.")
         elif not fit.summary["beats_baseline"]:
-            cautions.append(
-                "In cross-validation the fit was not clearly better than a guess without the DNA."
-            )
+            cautions.append("In cross-validation the fit was not clearly better than a guess without the DNA.")
         seen = fit.data["level"].sel(factor_condition=fit.data["condition"].values).values.max(axis=1)
         if names := fit.data["factor"].values[self.setup.levels.values.max(axis=1) > 2 * seen].tolist():
-            cautions.append(
-                f"The levels of {listing(names)} reach more than twice those in training. Check the units."
-            )
-        untrained = (fit.data["n_sites"].sum("sequence").values == 0) & (
-            self.sites.counts(len(seen)).sum(axis=0) > 0
-        )
+            cautions.append(f"The levels of {listing(names)} reach more than twice those in training. Check the units.")
+        untrained = (fit.data["n_sites"].sum("sequence").values == 0) & (self.sites.counts(len(seen)).sum(axis=0) > 0)
         if names := fit.data["factor"].values[untrained].tolist():
             cautions.append(
                 f"There are sites for {listing(names)}, which had none in training: the effect is arbitrary."

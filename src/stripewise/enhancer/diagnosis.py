@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.arrays import Floats
-from ..core.errors import counted, listing
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import counted, listing
+
 from .search import PROBE_FOLD
 from .space import Space
 
@@ -45,13 +46,9 @@ def cautions_for(data: xr.Dataset, summary: Mapping[str, Any]) -> list[str]:
     if not summary["converged"]:
         cautions.append("The best start had not converged when it was stopped.")
     if names := summary["undetermined"]:
-        cautions.append(
-            f"The data does not determine {listing(names, 12)}: very different values fit as well."
-        )
+        cautions.append(f"The data does not determine {listing(names, 12)}: very different values fit as well.")
     if names := summary["on_bound"]:
-        cautions.append(
-            f"The bounds, not the data, set {listing(names, 12)}. They can be widened with --bounds."
-        )
+        cautions.append(f"The bounds, not the data, set {listing(names, 12)}. They can be widened with --bounds.")
     for dimension, other in (("factor", "sequence"), ("sequence", "factor")):
         if names := data[dimension].values[data["n_sites"].sum(other).values == 0].tolist():
             cautions.append(f"There are no sites for the {dimension} {listing(names)}.")

@@ -4,11 +4,12 @@ from functools import cached_property
 
 import pandas as pd
 
-from ..core.arrays import Floats
-from ..core.errors import counted
-from ..core.results import Result, long_table
-from ..sequence.fasta import Record
-from ..sequence.storage import records_from_dataset
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import counted
+from stripewise.core.results import Result, long_table
+from stripewise.sequence.fasta import Record
+from stripewise.sequence.storage import records_from_dataset
+
 from .setup import Setup
 
 
@@ -29,9 +30,7 @@ class EnhancerFit(Result):
     @property
     def estimates(self) -> dict[str, float]:
         """The best fit's parameters, by name."""
-        return dict(
-            zip(self.data["parameter"].values.tolist(), self.data["estimate"].values.tolist(), strict=True)
-        )
+        return dict(zip(self.data["parameter"].values.tolist(), self.data["estimate"].values.tolist(), strict=True))
 
     @property
     def ensemble(self) -> Floats:
@@ -72,7 +71,9 @@ class EnhancerFit(Result):
                 f" (95% interval {low:.2f} to {high:.2f}); a guess without the DNA reaches"
                 f" {summary['baseline_correlation']:.2f}."
             )
-        return f"{text} The best fit was found by {summary['starts_agreeing']} of {counted(summary['starts'], 'start')}."
+        return (
+            f"{text} The best fit was found by {summary['starts_agreeing']} of {counted(summary['starts'], 'start')}."
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         data = self.data.assign(fitted=self.data["predicted"] * self.data["scale"])

@@ -7,17 +7,18 @@ from typing import Any, get_args
 import numpy as np
 import xarray as xr
 
-from ..core.arrays import Floats
-from ..core.errors import InputError, require_choice
-from ..core.multistart import Optima
-from ..core.profiles import ProfilesLike
-from ..core.provenance import Provenance, digest
-from ..core.tasks import Runner
-from ..core.text import PathLike
-from ..sequence.fasta import SequencesLike
-from ..sequence.motif_files import MotifsLike
-from ..sequence.rule import SiteRule
-from ..sequence.storage import records_to_dataset
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import InputError, require_choice
+from stripewise.core.multistart import Optima
+from stripewise.core.profiles import ProfilesLike
+from stripewise.core.provenance import Provenance, digest
+from stripewise.core.tasks import Runner
+from stripewise.core.text import PathLike
+from stripewise.sequence.fasta import SequencesLike
+from stripewise.sequence.motif_files import MotifsLike
+from stripewise.sequence.rule import SiteRule
+from stripewise.sequence.storage import records_to_dataset
+
 from .diagnosis import cautions_for, parameter_statuses
 from .fit_result import EnhancerFit
 from .folds import sharing_dna
@@ -84,20 +85,13 @@ def fit(
     """
     options, search = model if isinstance(model, Model) else Model(model), search or Search()
     validation = folds if isinstance(folds, Validation) else Validation(folds)
-    exclude, rule = (
-        [exclude_gene] if isinstance(exclude_gene, str) else list(exclude_gene),
-        SiteRule.of(threshold),
-    )
+    exclude, rule = ([exclude_gene] if isinstance(exclude_gene, str) else list(exclude_gene), SiteRule.of(threshold))
     require_choice("the objective", objective, get_args(ObjectiveName))
     if search.scale == "shared" and objective != "rms":
-        raise InputError(
-            f"the objective {objective} ignores scale", "Use the objective rms with a shared scale."
-        )
+        raise InputError(f"the objective {objective} ignores scale", "Use the objective rms with a shared scale.")
     earlier = None if search.around is None else EnhancerFit.open(search.around)
     if earlier is not None and earlier.setup.options != options:
-        raise InputError(
-            f"the earlier fit has another model: {earlier.setup.options}", "Use the same settings."
-        )
+        raise InputError(f"the earlier fit has another model: {earlier.setup.options}", "Use the same settings.")
     if earlier is not None and rule == SiteRule():
         rule = SiteRule(**earlier.settings["sites"])
 
@@ -125,7 +119,7 @@ def fit(
         cause = "every factor that has sites is flat, so no pattern can be predicted"
         raise InputError(cause, "Give at least one whose level varies.", setup.levels.source)
     space = Space.of(
-        setup.model.parameters(setup.levels.values.max(axis=1)), search, earlier and earlier.estimates
+        setup.model.parameters(setup.levels.values.max(axis=1)), search, earlier.estimates if earlier else None
     )
     target = Target.of(training.observed.values, shared_scale=search.scale == "shared")
     problem = Problem(setup.model, sites, levels, target, objective, space)
@@ -135,9 +129,7 @@ def fit(
     if earlier is not None:
         inputs["earlier fit"] = f"made {earlier.provenance['created']}", digest(earlier.estimates)
         if len(dealt.fold) and sharing_dna(training.dna, [record.dna for record in earlier.records]).any():
-            notes.append(
-                "The earlier fit was trained on some of these sequences, so the held-out scores are too high."
-            )
+            notes.append("The earlier fit was trained on some of these sequences, so the held-out scores are too high.")
     settings = {
         "model": asdict(options),
         "objective": objective,
@@ -155,18 +147,11 @@ def fit(
     held_out, held_out_summary = dealt.score(problem, optima)
     parts = [setup.to_dataset(), records_to_dataset(training.records), parameters, profiles, held_out]
     data = xr.merge(parts, join="exact", compat="equals", combine_attrs="no_conflicts")
-    summary = (
-        {"model": options.name, "objective": objective}
-        | profile_summary
-        | held_out_summary
-        | parameter_summary
-    )
+    summary = {"model": options.name, "objective": objective} | profile_summary | held_out_summary | parameter_summary
     return EnhancerFit.create(data, provenance, summary, notes + cautions_for(data, summary))
 
 
-def _describe_parameters(
-    problem: Problem, optima: Optima, runner: Runner
-) -> tuple[xr.Dataset, dict[str, Any]]:
+def _describe_parameters(problem: Problem, optima: Optima, runner: Runner) -> tuple[xr.Dataset, dict[str, Any]]:
     space = problem.space
     points, losses = near_best(problem, optima, runner)
     ensemble = space.values(points)
@@ -187,16 +172,12 @@ def _describe_parameters(
         "converged": optima.converged[0],
         "ensemble_size": len(ensemble),
         "on_bound": [name for name, text in zip(space.names, status, strict=True) if "bound" in text],
-        "undetermined": [
-            name for name, text in zip(space.names, status, strict=True) if "undetermined" in text
-        ],
+        "undetermined": [name for name, text in zip(space.names, status, strict=True) if "undetermined" in text],
     }
     return xr.Dataset(variables, coords={"parameter": space.names}), summary
 
 
-def _describe_profiles(
-    problem: Problem, training: TrainingSet, values: Floats
-) -> tuple[xr.Dataset, dict[str, Any]]:
+def _describe_profiles(problem: Problem, training: TrainingSet, values: Floats) -> tuple[xr.Dataset, dict[str, Any]]:
     target, predicted = problem.target, problem.model.on(problem.sites).predict(values, problem.levels)
     scale = target.scales(problem.objective, predicted)
     variables: dict[str, Any] = {

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..core.arrays import Flags, Ints
+from stripewise.core.arrays import Flags, Ints
 
 # Twenty different words in common are a stretch of about 50 bp. A microsatellite has far fewer.
 _WORD_LENGTH = 31
@@ -35,10 +35,7 @@ def overlapping_pairs(dna: Sequence[bytes]) -> Ints:
     _, first, inverse = np.unique(np.concatenate(words), return_index=True, return_inverse=True)
     pairs, n_shared = np.unique(owner[first][inverse] * len(dna) + owner, return_counts=True)
     first_copy: dict[bytes, int] = {}  # Sequences too short to share that much can still be identical.
-    copies = [
-        first_copy.setdefault(sequence.upper(), index) * len(dna) + index
-        for index, sequence in enumerate(dna)
-    ]
+    copies = [first_copy.setdefault(sequence.upper(), index) * len(dna) + index for index, sequence in enumerate(dna)]
     linked = np.column_stack(np.divmod(np.append(pairs[n_shared >= _SHARED_WORDS], copies), len(dna)))
     return np.asarray(linked[linked[:, 0] != linked[:, 1]])
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from ..core.arrays import Floats
-from ..sequence.sitemap import SiteMap
+from stripewise.core.arrays import Floats
+from stripewise.sequence.sitemap import SiteMap
 
 # Takes a loss's derivative in the prediction, [sequence, condition], to that in the log parameters.
 Pullback = Callable[[Floats], Floats]
@@ -24,7 +24,7 @@ class Parameter(NamedTuple):
         return ":".join((self.kind, *self.factors))
 
 
-class Readout(Protocol):
+class Predictor(Protocol):
     """A model applied to fixed sites. `levels` is [factor, condition], and `values` the parameters."""
 
     def predict(self, values: Floats, levels: Floats) -> Floats:
@@ -33,13 +33,21 @@ class Readout(Protocol):
     def differentiate(self, values: Floats, levels: Floats) -> tuple[Floats, Pullback]:
         """Expression, and the exact gradient of anything computed from it."""
 
+
+class Readout(Predictor, Protocol):
     def site_effects(self, values: Floats, levels: Floats) -> tuple[Floats, Floats]:
         """Each site's occupancy, and its sequence's expression without it, both [site, condition]."""
 
 
-class EnhancerModel(Protocol):
+class Fittable(Protocol):
+    """As much of a model as fitting needs."""
+
     def parameters(self, peak_levels: Floats) -> list[Parameter]:
         """The parameters, with bounds that suit factors which reach these levels."""
 
-    def on(self, sites: SiteMap) -> Readout:
+    def on(self, sites: SiteMap) -> Predictor:
         """Prepare for many evaluations on these sites."""
+
+
+class EnhancerModel(Fittable, Protocol):
+    def on(self, sites: SiteMap) -> Readout: ...

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats
-from ..core.errors import counted, require_names, require_range
-from ..core.profiles import ProfilesLike
-from ..core.results import Result, long_table
-from ..core.text import PathLike
-from ..sequence.fasta import SequencesLike
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import counted, require_names, require_range
+from stripewise.core.profiles import ProfilesLike
+from stripewise.core.results import Result, long_table
+from stripewise.core.text import PathLike
+from stripewise.sequence.fasta import SequencesLike
+
 from .application import Application, refuse_too_many
 from .fit_result import EnhancerFit
 
@@ -87,11 +88,9 @@ def knockdown(
     lowered = []
     for target in targets:
         parts = [target] if target in names else target.split("+")
-        require_names(
-            parts, names, missing="the fit has no factor", remedy=f"It has {', '.join(names)}.", source=""
-        )
+        require_names(parts, names, missing="the fit has no factor", remedy=f"It has {', '.join(names)}.", source="")
         lowered.append(np.where(np.isin(names, parts)[:, None], remaining * levels, levels))
-    data, changes = use.labels().assign_coords(target=targets), []
+    data, changes = use.labels().assign_coords(target=targets), list[Floats]()
     for wild_type, *others in zip(*map(use.members, [levels, *lowered]), strict=True):
         knocked_down = np.stack(others, axis=1)
         if not changes:
@@ -100,18 +99,13 @@ def knockdown(
         changes.append(_largest_change(wild_type[:, None], knocked_down))
     direction = _direction(np.array(changes))
     support = (direction == direction[0]).mean(axis=0)
-    data["largest_change"], data["support"] = (
-        (("sequence", "target"), changes[0]),
-        (("sequence", "target"), support),
-    )
+    data["largest_change"], data["support"] = ((("sequence", "target"), changes[0]), (("sequence", "target"), support))
     summary = use.summary() | {
         "targets": len(targets),
         "effects": np.count_nonzero(direction[0]),
         "firm_effects": np.count_nonzero(direction[0] * (support >= _FIRM_SUPPORT)),
     }
-    return Knockdown.create(
-        data, use.provenance(targets=targets, remaining=remaining), summary, use.cautions()
-    )
+    return Knockdown.create(data, use.provenance(targets=targets, remaining=remaining), summary, use.cautions())
 
 
 def _largest_change(before: Floats, after: Floats) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Flags, Floats
+from stripewise.core.arrays import Flags, Floats
 
 # A prediction that varies by less than this fraction of its peak is rounding noise, not a pattern.
 _FLAT = 1e-9
@@ -144,15 +144,11 @@ class Target:
     def _wpgp_loss(self, predicted: Floats) -> tuple[float, Floats]:
         scales = self.scales("wpgp", predicted)
         potential, slope = self._potential(scales[:, None] * predicted)
-        return (1 - float(potential.mean())) / 2, self._through_scales(predicted, scales, slope) / (
-            -2 * len(scales)
-        )
+        return (1 - float(potential.mean())) / 2, self._through_scales(predicted, scales, slope) / (-2 * len(scales))
 
     def _pgp_loss(self, predicted: Floats) -> tuple[float, Floats]:
         scales = self.scales("pgp", predicted)
         scaled = scales[:, None] * predicted
         potential, slope = self._potential(np.minimum(scaled, self._peak))
         slope = slope * (scaled < self._peak) * (potential > 0)[:, None]
-        return 1 - float(np.maximum(potential, 0).mean()), self._through_scales(
-            predicted, scales, slope
-        ) / -len(scales)
+        return 1 - float(np.maximum(potential, 0).mean()), self._through_scales(predicted, scales, slope) / -len(scales)

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
-from ..core.errors import require_choice, require_range
+from stripewise.core.errors import require_choice, require_range
 
 if TYPE_CHECKING:
-    from ..core.text import PathLike
+    from stripewise.core.text import PathLike
+
     from .fit_result import EnhancerFit
 
 ModelName = Literal["direct", "chrmod-unlimited", "chrmod-limited", "quenching", "logistic", "markov"]

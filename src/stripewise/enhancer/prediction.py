@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..core.errors import counted
-from ..core.profiles import ProfilesLike
-from ..core.results import Result, long_table
-from ..core.text import PathLike
-from ..sequence.fasta import SequencesLike
-from ..sequence.storage import site_table, sites_to_dataset
+from stripewise.core.errors import counted
+from stripewise.core.profiles import ProfilesLike
+from stripewise.core.results import Result, long_table
+from stripewise.core.text import PathLike
+from stripewise.sequence.fasta import SequencesLike
+from stripewise.sequence.storage import site_table, sites_to_dataset
+
 from .application import Application
 from .fit_result import EnhancerFit
 from .objectives import Target
@@ -46,12 +47,11 @@ class Prediction(Result):
             f"Predicted {counted(summary['sequences'], 'sequence')} in {counted(summary['conditions'], 'condition')}"
             f" from {counted(summary['sites'], 'site')}."
         )
-        if summary["fit_held_out_correlation"] is not None:
-            text += f" On unseen sequences this fit reached a mean correlation of {summary['fit_held_out_correlation']:.2f}."
-        return (
-            text
-            + " Compare shapes, not heights: the fit scaled each sequence on its own." * summary["relative"]
-        )
+        if (held_out := summary["fit_held_out_correlation"]) is not None:
+            text += f" On unseen sequences this fit reached a mean correlation of {held_out:.2f}."
+        if summary["relative"]:
+            text += " Compare shapes, not heights: the fit scaled each sequence on its own."
+        return text
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"predictions": self.table, "sites": self.sites}
@@ -85,9 +85,9 @@ def predict(
     low = high = predicted = next(members)
     shapes = Target.of(predicted)
     for member in members:
-        # The heights of relative predictions were never fitted, so only their shapes are compared.
-        matched = member if use.fit.has_shared_scale else shapes.scales("rms", member)[:, None] * member
-        low, high = np.minimum(low, matched), np.maximum(high, matched)
+        if not use.fit.has_shared_scale:  # Heights were never fitted, so only shapes are compared.
+            member = np.minimum(shapes.scales("rms", member)[:, None] * member, 1)
+        low, high = np.minimum(low, member), np.maximum(high, member)
     data = use.labels().merge(sites_to_dataset(use.sites, use.setup.scanner))
     data["motif_length"] = "factor", use.setup.scanner.lengths
     for name, values in {"predicted": predicted, "low": low, "high": high}.items():

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ..core.cells import read_cells
-from ..core.errors import InputError, quote, suggestion
-from ..core.tables import Table, TableLike, from_mapping, read_table
+from stripewise.core.cells import read_cells
+from stripewise.core.errors import InputError, quote, suggestion
+from stripewise.core.tables import Table, TableLike, from_mapping, read_table
+
 from .options import MAX_RANGE
 
 RolesLike = TableLike | Mapping[str, str]
@@ -118,6 +119,4 @@ def read_quenching(pairs: PairsLike | None, factors: Sequence[str]) -> list[tupl
 def refuse_role(factor: str, role: str, model: str) -> InputError:
     """The error for a role that a model has no place for."""
     cause = "has no role" if role == "neither" else f"cannot have both roles in the {model} model"
-    return InputError(
-        f"factor {quote(factor)} {cause}", "Make it an activator or a repressor in the roles table."
-    )
+    return InputError(f"factor {quote(factor)} {cause}", "Make it an activator or a repressor in the roles table.")

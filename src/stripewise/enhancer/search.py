@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.arrays import Arrays, Flags, Floats
-from ..core.multistart import Optima, descend
-from ..core.tasks import Runner
-from ..sequence.sitemap import SiteMap
-from .interface import EnhancerModel, Readout
+from stripewise.core.arrays import Arrays, Flags, Floats
+from stripewise.core.multistart import Optima, descend
+from stripewise.core.tasks import Runner
+from stripewise.sequence.sitemap import SiteMap
+
+from .interface import Fittable, Predictor
 from .objectives import Target
 from .space import Space
 
@@ -35,7 +36,7 @@ def near_best_tolerance(best_loss: float) -> float:
 class Problem:
     """All that a task needs. `levels` is [factor, condition], in the target's conditions."""
 
-    model: EnhancerModel
+    model: Fittable
     sites: SiteMap
     levels: Floats
     target: Target
@@ -45,7 +46,7 @@ class Problem:
     def of_sequences(self, chosen: Flags) -> "Problem":
         return replace(self, sites=self.sites.of_sequences(chosen), target=self.target.of_sequences(chosen))
 
-    def loss_and_gradient(self, readout: Readout) -> Callable[[Floats], tuple[float, Floats]]:
+    def loss_and_gradient(self, readout: Predictor) -> Callable[[Floats], tuple[float, Floats]]:
         """As a function of the log parameters."""
         loss = self.target.loss(self.objective)
 
@@ -62,15 +63,11 @@ class Problem:
         return 0.02 + _SECONDS_PER_SITE_AND_CONDITION * len(self.sites) * max(self.levels.shape[1], 32)
 
 
-def optimise(
-    problem: Problem, training: Mapping[str, Flags], n_starts: int, runner: Runner
-) -> dict[str, Optima]:
+def optimise(problem: Problem, training: Mapping[str, Flags], n_starts: int, runner: Runner) -> dict[str, Optima]:
     """Fit each named set of sequences. No set sees anything of another's fit."""
     keys = {name: [f"{name}, start {start}" for start in range(n_starts)] for name in training}
     tasks = {key: (training[name], start == 0) for name in training for start, key in enumerate(keys[name])}
-    outcomes = runner.run(
-        _one_start, problem, tasks, description="Fitting", seconds_each=problem.seconds_per_start
-    )
+    outcomes = runner.run(_one_start, problem, tasks, description="Fitting", seconds_each=problem.seconds_per_start)
     return {name: Optima.of(outcomes[key] for key in keys[name]) for name in training}
 
 
@@ -81,7 +78,8 @@ def _one_start(whole: Problem, task: tuple[Flags, bool], random: np.random.Gener
     if is_first and space.first is not None:
         start = np.log(space.first)
     else:
-        draws = random.uniform(*np.log(space.starts).T, size=(_DRAWS_PER_START, len(space.starts)))
+        low, high = np.log(space.starts).T
+        draws = random.uniform(low, high, size=(_DRAWS_PER_START, len(space.starts)))
         start = min(draws, key=lambda draw: loss(readout.predict(np.exp(draw), problem.levels))[0])
     return descend(problem.loss_and_gradient(readout), start, np.log(space.bounds))
 
@@ -101,9 +99,7 @@ def near_best(problem: Problem, optima: Optima, runner: Runner) -> tuple[Floats,
             if abs(start[index] - best[index]) > 1e-3:
                 tasks[f"probe {index} {sign:+d}"] = (start, index, limit)
     seconds = problem.seconds_per_start / 3
-    probes = runner.run(
-        _one_probe, problem, tasks, description="Probing parameters", seconds_each=seconds
-    ).values()
+    probes = runner.run(_one_probe, problem, tasks, description="Probing parameters", seconds_each=seconds).values()
     points = np.array([*optima.points, *(probe["point"] for probe in probes)])
     losses = np.array([*optima.losses, *(probe["loss"] for probe in probes)])
     return points[losses <= limit], losses[losses <= limit]

@@ -8,14 +8,15 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from ..core.errors import InputError, quote, require_names
-from ..core.profiles import Profiles, ProfilesLike, read_profiles
-from ..core.provenance import digest
-from ..sequence.motif_files import MotifsLike, motif_source, read_motifs
-from ..sequence.motifs import motifs_for
-from ..sequence.rule import SiteRule
-from ..sequence.scanning import Scanner
-from ..sequence.storage import scanner_from_dataset, scanner_to_dataset
+from stripewise.core.errors import InputError, quote, require_names
+from stripewise.core.profiles import Profiles, ProfilesLike, read_profiles
+from stripewise.core.provenance import digest
+from stripewise.sequence.motif_files import MotifsLike, motif_source, read_motifs
+from stripewise.sequence.motifs import motifs_for
+from stripewise.sequence.rule import SiteRule
+from stripewise.sequence.scanning import Scanner
+from stripewise.sequence.storage import scanner_from_dataset, scanner_to_dataset
+
 from .gemstat.model import GemstatModel
 from .interface import EnhancerModel
 from .options import Model
@@ -45,21 +46,13 @@ class Setup:
             return self
         names = self.levels.names
         levels = read_profiles(factors, of="factor", what="the factors", columns=columns, array_names=names)
-        levels = levels.rows(
-            names, missing="there is no profile for", remedy="The fit needs all of its factors."
-        )
+        levels = levels.rows(names, missing="there is no profile for", remedy="The fit needs all of its factors.")
         return replace(self, levels=checked_levels(levels))
 
     def to_dataset(self) -> xr.Dataset:
         levels = {"level": (("factor", "factor_condition"), self.levels.values)}
-        data = (
-            scanner_to_dataset(self.scanner)
-            .assign(levels)
-            .assign_coords(factor_condition=self.levels.conditions)
-        )
-        return data.assign_attrs(
-            model=json.dumps(asdict(self.options)), regulators=json.dumps(asdict(self.regulators))
-        )
+        data = scanner_to_dataset(self.scanner).assign(levels).assign_coords(factor_condition=self.levels.conditions)
+        return data.assign_attrs(model=json.dumps(asdict(self.options)), regulators=json.dumps(asdict(self.regulators)))
 
     @classmethod
     def from_dataset(cls, data: xr.Dataset) -> "Setup":
@@ -97,9 +90,7 @@ def read_setup(
 ) -> tuple[Setup, SiteRule, dict[str, tuple[str, str]]]:
     """Read the inputs and match them by name. Also returns the rule in force, and their sources and digests."""
     role_of, motif_of, roles_source = read_roles(roles)
-    levels = read_profiles(
-        factors, of="factor", what="the factors", columns=columns, array_names=list(role_of)
-    )
+    levels = read_profiles(factors, of="factor", what="the factors", columns=columns, array_names=list(role_of))
     remedy = "Add a row for each, with the role activator, repressor or unused."
     require_names(levels.names, role_of, missing="there is no role for", remedy=remedy, source=roles_source)
     role_of = {name: role for name, role in role_of.items() if role != "unused"}
@@ -109,9 +100,7 @@ def read_setup(
     levels = checked_levels(levels.rows(list(role_of), missing="there is no profile for", remedy=remedy))
     names = levels.names
     chosen = motifs_for({name: motif_of[name] for name in names}, read_motifs(motifs), motif_source(motifs))
-    regulators = Regulators(
-        role_of, read_cooperativity(cooperativity, names), read_quenching(quenching, names)
-    )
+    regulators = Regulators(role_of, read_cooperativity(cooperativity, names), read_quenching(quenching, names))
     if not rule.thresholds:
         rule = replace(rule, energy_fraction=DEFAULT_ENERGY_FRACTION)
     inputs = {

@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core.arrays import Floats
-from ..core.errors import InputError, counted, require_range
-from ..core.profiles import Profiles
-from ..core.provenance import Provenance, digest
-from ..core.results import Result, long_table
-from ..core.tasks import random_stream
-from ..core.text import PathLike
-from ..sequence.fasta import Record, Region, reverse_complement
-from ..sequence.motifs import Motif
-from ..sequence.rule import SiteRule
-from ..sequence.scanning import Scanner
-from ..sequence.storage import records_from_dataset, records_to_dataset
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import InputError, counted, require_range
+from stripewise.core.profiles import Profiles
+from stripewise.core.provenance import Provenance, digest
+from stripewise.core.results import Result, long_table
+from stripewise.core.tasks import random_stream
+from stripewise.core.text import PathLike
+from stripewise.sequence.fasta import Record, Region, reverse_complement
+from stripewise.sequence.motifs import Motif
+from stripewise.sequence.rule import SiteRule
+from stripewise.sequence.scanning import Scanner
+from stripewise.sequence.storage import records_from_dataset, records_to_dataset
+
 from .application import refuse_too_many
 from .fit_result import EnhancerFit
 from .options import Model, ModelName
@@ -62,9 +63,7 @@ class Simulation(Result):
     @property
     def truth(self) -> dict[str, float]:
         """The parameters that made the data."""
-        return dict(
-            zip(self.data["parameter"].values.tolist(), self.data["truth"].values.tolist(), strict=True)
-        )
+        return dict(zip(self.data["parameter"].values.tolist(), self.data["truth"].values.tolist(), strict=True))
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -161,9 +160,7 @@ def simulate(
     dna, noiseless = _patterned_sequences(setup, values, n_sequences, length, random)
     observed = noiseless * random.lognormal(-(noise**2) / 2, noise, noiseless.shape)
     names = [f"enhancer_{index + 1}" for index in range(n_sequences)]
-    records = [
-        Record(name, own, Region(name, 0, length, False)) for name, own in zip(names, dna, strict=True)
-    ]
+    records = [Record(name, own, Region(name, 0, length, False)) for name, own in zip(names, dna, strict=True)]
     data = setup.to_dataset().merge(records_to_dataset(records), combine_attrs="override")
     data = data.assign_coords(condition=setup.levels.conditions, parameter=list(truth))
     data["observed"], data["noiseless"] = (
@@ -184,9 +181,7 @@ def _invented_setup(options: Model, rule: SiteRule) -> Setup:
     roles = {name: role for name, (role, _, _) in _FACTORS.items()}
     regulators = Regulators(roles, [] if options.name == "logistic" else [Pair("Head", "Head")])
     values = np.array([level for _, _, level in _FACTORS.values()])
-    levels = Profiles(
-        list(_FACTORS), [f"{position:g}" for position in _POSITIONS], values, "the invented embryo"
-    )
+    levels = Profiles(list(_FACTORS), [f"{position:g}" for position in _POSITIONS], values, "the invented embryo")
     return Setup(options, regulators, Scanner.from_rule(motifs, rule), levels)
 
 
@@ -196,18 +191,14 @@ def _patterned_sequences(
     dna: list[bytes] = []
     profiles: list[Floats] = []
     for _ in range(_ROUNDS):
-        drawn = [
-            _planted_sequence(setup.scanner, length, random) for _ in range(max(n_sequences - len(dna), 30))
-        ]
+        drawn = [_planted_sequence(setup.scanner, length, random) for _ in range(max(n_sequences - len(dna), 30))]
         predicted = setup.model.on(setup.scanner.scan(drawn)).predict(values, setup.levels.values)
         for index in np.flatnonzero(np.ptp(predicted, axis=1) >= _MIN_CONTRAST * predicted.max(axis=1)):
             dna.append(drawn[index])
             profiles.append(predicted[index])
         if len(dna) >= n_sequences:
             return dna[:n_sequences], np.array(profiles[:n_sequences])
-    raise InputError(
-        "this model predicts nearly flat profiles for most sequences", "Try longer ones, or another fit."
-    )
+    raise InputError("this model predicts nearly flat profiles for most sequences", "Try longer ones, or another fit.")
 
 
 def _planted_sequence(scanner: Scanner, length: int, random: np.random.Generator) -> bytes:

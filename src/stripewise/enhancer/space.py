@@ -6,8 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.errors import InputError, quote, require_names
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import InputError, quote, require_names
+
 from .interface import Parameter
 from .options import Search
 
@@ -62,7 +63,7 @@ class Space:
     def values(self, points: Floats) -> Floats:
         """Parameters from their logs, exactly on a bound where the log is."""
         low, high = self.bounds.T
-        return np.select([points <= np.log(low), points >= np.log(high)], [low, high], np.exp(points))
+        return np.where(points <= np.log(low), low, np.where(points >= np.log(high), high, np.exp(points)))
 
 
 def _by_index(parameters: Sequence[Parameter], given: Mapping[str, Value]) -> dict[int, Value]:

@@ -8,10 +8,11 @@ import numpy as np
 import xarray as xr
 from scipy.special import stdtrit
 
-from ..core.arrays import Flags, Floats, Ints
-from ..core.errors import InputError, counted
-from ..core.multistart import Optima
-from ..core.tasks import random_stream
+from stripewise.core.arrays import Flags, Floats, Ints
+from stripewise.core.errors import InputError, counted
+from stripewise.core.multistart import Optima
+from stripewise.core.tasks import random_stream
+
 from .folds import deal, groups
 from .options import Validation
 from .search import Problem
@@ -33,9 +34,7 @@ class Folds:
     def deal(cls, training: TrainingSet, validation: Validation, seed: int) -> "Folds":
         unit = validation.hold_out or ("enhancer" if training.genes is None else "gene")
         if unit == "gene" and training.genes is None:
-            raise InputError(
-                "genes are to be held out, but no table says which they are", "Give one with --genes."
-            )
+            raise InputError("genes are to be held out, but no table says which they are", "Give one with --genes.")
         none = np.empty((0, len(training.records)), np.int64)
         if validation.folds == 0:
             note = "Cross-validation was off, so the scores say nothing about other sequences."
@@ -49,9 +48,7 @@ class Folds:
             )
             return cls(group, none, unit, [note])
         streams = (random_stream(seed, f"shuffle {shuffle}") for shuffle in range(validation.shuffles))
-        return cls(
-            group, np.array([deal(group, min(validation.folds, n_groups), s) for s in streams]), unit, []
-        )
+        return cls(group, np.array([deal(group, min(validation.folds, n_groups), s) for s in streams]), unit, [])
 
     def training_sets(self) -> dict[str, Flags]:
         return {name: ~held_out for name, _, held_out in self._each()}

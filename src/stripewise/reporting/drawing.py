@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ..core.arrays import Floats
-from ..core.profiles import condition_axes
+from stripewise.core.arrays import Floats
+from stripewise.core.profiles import condition_axes
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -69,9 +69,7 @@ def shorten(name: str, most: int = 24) -> str:
     return name if len(name) <= most else name[: most - 1] + "\u2026"
 
 
-def new_axes(
-    height: float, *, left: float = 0.8, right: float = 0.2, top: float = 0.35
-) -> tuple[Figure, Axes]:
+def new_axes(height: float, *, left: float = 0.8, right: float = 0.2, top: float = 0.35) -> tuple[Figure, Axes]:
     """Margins are in inches and fixed, since an automatic layout would draw everything twice."""
     figure, bottom = Figure(figsize=(WIDTH, height)), 0.55
     box = (left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + top) / height)
@@ -85,11 +83,7 @@ def legend_above(axes: Axes, handles: Sequence[Any], n_columns: int = 6) -> None
 
 def shown_note(n_shown: int, n_all: int, things: str) -> str:
     """A sentence for a caption, if a figure cannot show everything."""
-    return (
-        f" The figure shows {n_shown:,} of {n_all:,} {things}; the tables have all."
-        if n_all > n_shown
-        else ""
-    )
+    return f" The figure shows {n_shown:,} of {n_all:,} {things}; the tables have all." if n_all > n_shown else ""
 
 
 def panels_that_fit(conditions: Sequence[str]) -> int:
@@ -102,11 +96,7 @@ def profile_grid(
 ) -> Figure:
     """A panel for each title and time, from 0 to its own peak. All lie in one axes, which draws far faster."""
     times, positions = condition_axes(conditions)
-    panels = [
-        (row, time)
-        for row in range(min(len(titles), panels_that_fit(conditions)))
-        for time in np.unique(times)
-    ]
+    panels = [(row, time) for row in range(min(len(titles), panels_that_fit(conditions))) for time in np.unique(times)]
     panels = panels[:MAX_PANELS]
     n_columns = min(4, len(panels))
     n_rows, legend_rows = -(-len(panels) // n_columns), -(-len(traces) // 5)
@@ -136,9 +126,7 @@ def profile_grid(
     handles: list[Any] = []
     for trace, collected in zip(traces, curves, strict=True):
         if trace.floor is None:
-            axes.add_collection(
-                LineCollection(collected, colors=trace.colour, linestyles=trace.dashes, linewidths=1.2)
-            )
+            axes.add_collection(LineCollection(collected, colors=trace.colour, linestyles=trace.dashes, linewidths=1.2))
             handles.append(Line2D([], [], color=trace.colour, linestyle=trace.dashes, label=trace.label))
         else:
             axes.add_collection(PolyCollection(collected, facecolors=trace.colour, edgecolors="none"))

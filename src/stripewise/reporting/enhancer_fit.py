@@ -5,8 +5,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..enhancer.fit_result import EnhancerFit
-from ..enhancer.search import PROBE_FOLD, agreement_tolerance
+from stripewise.enhancer.fit_result import EnhancerFit
+from stripewise.enhancer.search import PROBE_FOLD, agreement_tolerance
+
 from .drawing import (
     BLUE,
     GREY,
@@ -23,11 +24,7 @@ from .drawing import (
 )
 
 _MAX_PARAMETERS = 100
-_LOSSES = {
-    "correlation": "1 - mean correlation",
-    "rms": "Square error / square signal",
-    "wpgp": "1 - mean w-PGP",
-}
+_LOSSES = {"correlation": "1 - mean correlation", "rms": "Square error / square signal", "wpgp": "1 - mean w-PGP"}
 
 
 def sections(fit: EnhancerFit) -> list[Section]:
@@ -41,10 +38,10 @@ def sections(fit: EnhancerFit) -> list[Section]:
     profiles = "From the best-predicted sequence to the worst. Predictions are scaled to the observations."
     scores = "Correlation between each sequence's predicted and observed profile."
     if is_validated:
-        profiles += " A held-out curve is from a fit that never saw that sequence. The numbers are r, fitted / held out."
-        scores += (
-            " Far below the diagonal, a sequence is only fitted well when the model has been trained on it."
+        profiles += (
+            " A held-out curve is from a fit that never saw that sequence. The numbers are r, fitted / held out."
         )
+        scores += " Far below the diagonal, a sequence is only fitted well when the model has been trained on it."
     parameters = (
         "The near-best fits are within 2% of the best fit's misfit. A parameter is undetermined if one of them"
         f" differs from the best by {PROBE_FOLD:g}-fold. Their range is a least spread, not a confidence interval."
@@ -56,13 +53,7 @@ def sections(fit: EnhancerFit) -> list[Section]:
             profiles + shown_note(n_shown, n_all, "sequences"),
             lambda: _profiles(shown),
         ),
-        Section(
-            "scores",
-            "Scores",
-            scores,
-            (lambda: _scores(fit)) if is_validated else None,
-            fit.scores.iloc[ranked],
-        ),
+        Section("scores", "Scores", scores, (lambda: _scores(fit)) if is_validated else None, fit.scores.iloc[ranked]),
         Section("parameters", "Parameters", parameters, lambda: _parameters(fit), fit.parameters),
         Section(
             "starts",
@@ -83,18 +74,10 @@ def factor_section(data: xr.Dataset) -> Section:
     table = data[["motif_length", "min_bits"]].to_dataframe().reset_index()
     if "n_sites" in data:
         table["sites"] = data["n_sites"].sum("sequence").values
-    background = ", ".join(
-        f"{base} {share:.3g}" for base, share in zip("ACGT", data["background"].values, strict=True)
-    )
-    caption = (
-        f"The factors' profiles, and the lowest score that counts as a site over the background {background}."
-    )
+    background = ", ".join(f"{base} {share:.3g}" for base, share in zip("ACGT", data["background"].values, strict=True))
+    caption = f"The factors' profiles, and the lowest score that counts as a site over the background {background}."
     return Section(
-        "factors",
-        "Factors",
-        caption,
-        lambda: profile_grid(names, conditions, [Trace("Level", levels, BLUE)]),
-        table,
+        "factors", "Factors", caption, lambda: profile_grid(names, conditions, [Trace("Level", levels, BLUE)]), table
     )
 
 
@@ -121,9 +104,7 @@ def _scores(fit: EnhancerFit) -> Figure:
     axes.plot(fitted, held_out, "o", color=BLUE, markersize=4, rasterized=len(scores) > 2000)
     for index in (fitted - held_out).nlargest(1).index:
         place = (fitted[index], held_out[index])
-        axes.annotate(
-            shorten(scores["sequence"][index]), place, xytext=(5, -3), textcoords="offset points", size=8
-        )
+        axes.annotate(shorten(scores["sequence"][index]), place, xytext=(5, -3), textcoords="offset points", size=8)
     axes.set(xlim=limits, ylim=limits, xlabel="Correlation in training", ylabel="Correlation when held out")
     return figure
 
@@ -131,10 +112,7 @@ def _scores(fit: EnhancerFit) -> Figure:
 def _parameters(fit: EnhancerFit) -> Figure:
     table = fit.parameters.head(_MAX_PARAMETERS)
     figure, axes = new_axes(1 + 0.21 * len(table), left=2.2)
-    logs, rows = (
-        np.log10(table[["estimate", "low", "high", "lower_bound", "upper_bound"]]),
-        np.arange(len(table)),
-    )
+    logs, rows = (np.log10(table[["estimate", "low", "high", "lower_bound", "upper_bound"]]), np.arange(len(table)))
     doubtful = table["status"].str.contains("undetermined|bound").to_numpy()
     handles = [
         axes.hlines(rows, logs["lower_bound"], logs["upper_bound"], PALE, linewidth=1.5, label="Bounds"),
@@ -162,12 +140,8 @@ def _starts(fit: EnhancerFit) -> Figure:
     losses = fit.data["start_loss"].values
     ranks, agrees = np.arange(1, len(losses) + 1), losses <= losses[0] + agreement_tolerance(losses[0])
     handles = [
-        *axes.plot(
-            ranks[agrees], losses[agrees], "o", color=BLUE, clip_on=False, label="Reached the best fit"
-        ),
-        *axes.plot(
-            ranks[~agrees], losses[~agrees], "s", color=GREY, markerfacecolor="none", label="Ended elsewhere"
-        ),
+        *axes.plot(ranks[agrees], losses[agrees], "o", color=BLUE, clip_on=False, label="Reached the best fit"),
+        *axes.plot(ranks[~agrees], losses[~agrees], "s", color=GREY, markerfacecolor="none", label="Ended elsewhere"),
     ]
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Start, ranked", ylabel=_LOSSES[fit.summary["objective"]])

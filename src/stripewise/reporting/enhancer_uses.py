@@ -5,9 +5,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..enhancer.knockdowns import Knockdown
-from ..enhancer.prediction import Prediction
-from ..enhancer.simulation import Simulation
+from stripewise.enhancer.knockdowns import Knockdown
+from stripewise.enhancer.prediction import Prediction
+from stripewise.enhancer.simulation import Simulation
+
 from .drawing import (
     BLUE,
     GREY,
@@ -38,16 +39,9 @@ def prediction_sections(prediction: Prediction) -> list[Section]:
         Trace("Predicted", data["predicted"].values, BLUE),
     ]
     peaks = [f"{peak:.2g}" for peak in data["predicted"].values.max(axis=1)]
-    caption = "The number is each prediction's peak." + shown_note(
-        panels_that_fit(conditions), len(names), "sequences"
-    )
+    caption = "The number is each prediction's peak." + shown_note(panels_that_fit(conditions), len(names), "sequences")
     sections = [
-        Section(
-            "profiles",
-            "Predicted expression",
-            caption,
-            lambda: profile_grid(names, conditions, traces, peaks),
-        )
+        Section("profiles", "Predicted expression", caption, lambda: profile_grid(names, conditions, traces, peaks))
     ]
     if "contribution" in data and data.sizes["site"]:
         table = prediction.sites
@@ -56,9 +50,7 @@ def prediction_sections(prediction: Prediction) -> list[Section]:
             "A site's contribution is the prediction minus the prediction without it, where that differs most."
             " Sites above the line raise expression and those below lower it. Each sequence has its own scale."
         ) + shown_note(_MAX_MAPS, len(names), "sequences")
-        sections.append(
-            Section("sites", "What each site contributes", caption, lambda: _site_maps(prediction), table)
-        )
+        sections.append(Section("sites", "What each site contributes", caption, lambda: _site_maps(prediction), table))
     return sections
 
 
@@ -83,9 +75,7 @@ def _site_maps(prediction: Prediction) -> Figure:
     axes.set_yticks(-np.arange(len(names)), map(shorten, names))
     axes.set(ylim=(0.5 - len(names), 0.5), xlabel="Position in the sequence (bp)")
     keys = [(name, *colour_and_dashes(index)) for index, name in enumerate(factors)]
-    legend_above(
-        axes, [Line2D([], [], color=colour, linestyle=dash, label=name) for name, colour, dash in keys], 7
-    )
+    legend_above(axes, [Line2D([], [], color=colour, linestyle=dash, label=name) for name, colour, dash in keys], 7)
     return figure
 
 
@@ -97,8 +87,7 @@ def knockdown_sections(knockdown: Knockdown) -> list[Section]:
     lowered = np.minimum(lowered, 3 * wild_type.max(axis=1)[:, None, None])
     traces = [Trace("Wild type", wild_type, PALE, floor=np.zeros_like(wild_type))]
     traces += [
-        Trace(name, lowered[:, index], *colour_and_dashes(index))
-        for index, name in enumerate(targets[:_MAX_TARGETS])
+        Trace(name, lowered[:, index], *colour_and_dashes(index)) for index, name in enumerate(targets[:_MAX_TARGETS])
     ]
     profiles = (
         f"Each factor's level is multiplied by {knockdown.settings['remaining']:g} in turn. Curves are cut off at"
@@ -109,12 +98,7 @@ def knockdown_sections(knockdown: Knockdown) -> list[Section]:
         " the near-best fits that agree on its direction; a question mark is below 90%."
     ) + shown_note(_MAX_ROWS, len(names), "sequences")
     return [
-        Section(
-            "profiles",
-            "Expression in each knock-down",
-            profiles,
-            lambda: profile_grid(names, conditions, traces),
-        ),
+        Section("profiles", "Expression in each knock-down", profiles, lambda: profile_grid(names, conditions, traces)),
         Section("effects", "Size of the effects", effects, lambda: _effect_map(knockdown), knockdown.effects),
     ]
 
@@ -122,18 +106,14 @@ def knockdown_sections(knockdown: Knockdown) -> list[Section]:
 def _effect_map(knockdown: Knockdown) -> Figure:
     data = knockdown.data.isel(sequence=slice(_MAX_ROWS), target=slice(_MAX_ROWS))
     n_rows, n_columns = data["largest_change"].shape
-    figure, axes = new_axes(
-        1.5 + max(0.19 * n_rows, 1.2), left=2, right=max(1.0, 7 - 0.9 * n_columns), top=1.0
-    )
+    figure, axes = new_axes(1.5 + max(0.19 * n_rows, 1.2), left=2, right=max(1.0, 7 - 0.9 * n_columns), top=1.0)
     mesh = axes.pcolormesh(
         data["largest_change"].values, cmap="RdBu_r", vmin=-1.2, vmax=1.2, edgecolors="white", linewidth=0.5
     )
     for row, column in np.argwhere(data["support"].values < 0.9):
         axes.text(column + 0.5, row + 0.55, "?", ha="center", va="center")
     axes.set_xticks(
-        np.arange(n_columns) + 0.5,
-        [shorten(name, 12) for name in data["target"].values],
-        rotation=90 * (n_columns > 8),
+        np.arange(n_columns) + 0.5, [shorten(name, 12) for name in data["target"].values], rotation=90 * (n_columns > 8)
     )
     axes.set_yticks(np.arange(n_rows) + 0.5, map(shorten, data["sequence"].values))
     axes.invert_yaxis()
@@ -156,16 +136,11 @@ def simulation_sections(simulation: Simulation) -> list[Section]:
         Trace("With noise", observed, PALE, floor=np.zeros_like(observed)),
         Trace("True", data["noiseless"].values, BLUE),
     ]
-    caption = "The profiles in expression.csv." + shown_note(
-        panels_that_fit(conditions), len(names), "sequences"
-    )
+    caption = "The profiles in expression.csv." + shown_note(panels_that_fit(conditions), len(names), "sequences")
     return [
         Section("profiles", "Simulated expression", caption, lambda: profile_grid(names, conditions, traces)),
         Section(
-            "truth",
-            "True parameters",
-            "A fit of these data should find them.",
-            table=simulation.tables()["truth"],
+            "truth", "True parameters", "A fit of these data should find them.", table=simulation.tables()["truth"]
         ),
         factor_section(data),
     ]

@@ -15,11 +15,12 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..catalogue import load
-from ..core.errors import require_choice
-from ..core.files import OutputFolder
-from ..core.results import Result
-from ..core.text import PathLike
+from stripewise.catalogue import load
+from stripewise.core.errors import require_choice
+from stripewise.core.files import OutputFolder
+from stripewise.core.results import Result
+from stripewise.core.text import PathLike
+
 from .drawing import STYLE, Section
 
 REPORT_FILE = "report.html"
@@ -100,14 +101,9 @@ def report_files(result: Result, formats: Sequence[str] = ()) -> dict[str, str |
         if section.table is not None:
             part["table"] = _table(section.table)
         parts.append(part)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("stripewise.reporting", "."), autoescape=True
-    )
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("stripewise.reporting", "."), autoescape=True)
     page = environment.get_template("template.html").render(
-        title=_PAGES[result.kind][0],
-        result=result,
-        parts=parts,
-        settings=json.dumps(result.settings, indent=1),
+        title=_PAGES[result.kind][0], result=result, parts=parts, settings=json.dumps(result.settings, indent=1)
     )
     return files | {REPORT_FILE: page}
 

@@ -3,7 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..sequence.annotation import Sites
+from stripewise.sequence.annotation import Sites
+
 from .drawing import BLUE, PALE, Section, legend_above, new_axes, shorten, shown_note
 
 _MAX_MOTIFS = 50

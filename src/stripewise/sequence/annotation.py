@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core.errors import counted, listing
-from ..core.provenance import Provenance, digest
-from ..core.results import Result
-from ..core.text import PathLike
+from stripewise.core.errors import counted, listing
+from stripewise.core.provenance import Provenance, digest
+from stripewise.core.results import Result
+from stripewise.core.text import PathLike
+
 from .fasta import Region, SequencesLike, sequence_source, stream_records
 from .motif_files import MotifsLike, motif_source, read_motifs
 from .motifs import p_values
@@ -21,6 +22,8 @@ from .scanning import Scanner
 from .storage import regions_to_dataset, scanner_to_dataset, site_table, sites_to_dataset
 
 DEFAULT_MIN_BITS = 9.0
+
+_CHUNK_ROWS = 100_000
 
 
 class Sites(Result):
@@ -31,9 +34,7 @@ class Sites(Result):
     @property
     def table(self) -> pd.DataFrame:
         """Sequence, chromosome, start, end, strand, factor, bits, mismatch energy in nats, and p-value."""
-        return site_table(self.data).assign(
-            energy=self.data["site_energy"].values, p_value=self.data["site_p"].values
-        )
+        return site_table(self.data).assign(energy=self.data["site_energy"].values, p_value=self.data["site_p"].values)
 
     def headline(self) -> str:
         summary = self.summary
@@ -52,15 +53,12 @@ class Sites(Result):
     def files(self) -> dict[str, str | bytes]:
         table = self.table
         table = table.iloc[np.lexsort((table["start"], table["chromosome"].cat.codes))]
-        factors = np.array(
-            [re.sub(r"\s", "_", name) for name in table["factor"].cat.categories], dtype=object
-        )
+        factors = np.array([re.sub(r"\s", "_", name) for name in table["factor"].cat.categories], dtype=object)
         table["factor"] = factors[table["factor"].cat.codes]
-        columns = [
-            table[name].tolist()
-            for name in ("chromosome", "start", "end", "factor", "bits", "strand", "p_value")
-        ]
-        bed = "".join(map("{}\t{}\t{}\t{}\t{:.4f}\t{}\t{:.3g}\n".format, *columns))
+        table = table[["chromosome", "start", "end", "factor", "bits", "strand", "p_value"]]
+        line = "{}\t{}\t{}\t{}\t{:.4f}\t{}\t{:.3g}\n".format
+        chunks = (table[first : first + _CHUNK_ROWS] for first in range(0, len(table), _CHUNK_ROWS))
+        bed = b"".join("".join(map(line, *(rows[name].tolist() for name in rows))).encode() for rows in chunks)
         return super().files() | {"sites.bed": bed}
 
 
@@ -108,9 +106,7 @@ def sites(
     site_p, threshold_p = np.empty(len(found)), np.zeros(len(n_sites))
     by_factor = np.split(np.argsort(found.factor, kind="stable"), np.cumsum(n_sites)[:-1])
     for factor, (own, limit) in enumerate(zip(by_factor, scanner.max_energy, strict=True)):
-        chances = p_values(
-            scanner.log_odds[factor], scanner.background, np.append(found.energy[own], max(limit, 0))
-        )
+        chances = p_values(scanner.log_odds[factor], scanner.background, np.append(found.energy[own], max(limit, 0)))
         site_p[own], threshold_p[factor] = chances[:-1], chances[-1] * (limit >= 0)
     n_words = [np.maximum(np.array(scannable) - length + 1, 0).sum() for length in scanner.lengths]
     by_motif = {"n_sites": n_sites, "threshold_p": threshold_p, "n_expected": 2 * threshold_p * n_words}
@@ -119,9 +115,7 @@ def sites(
             scanner_to_dataset(scanner),
             regions_to_dataset(list(found_regions), list(found_regions.values())),
             sites_to_dataset(found, scanner),
-            xr.Dataset(
-                {"site_p": ("site", site_p)} | {name: ("factor", row) for name, row in by_motif.items()}
-            ),
+            xr.Dataset({"site_p": ("site", site_p)} | {name: ("factor", row) for name, row in by_motif.items()}),
         ]
     )
     n_bases = sum(region.end - region.start for region in found_regions.values())
@@ -139,10 +133,6 @@ def sites(
         "motifs": (motif_source(motifs), digest([(m.name, m.counts, m.pseudocount) for m in scanner.motifs])),
     }
     cautions = []
-    if hopeless := [
-        motif.name for motif, limit in zip(scanner.motifs, scanner.max_energy, strict=True) if limit < 0
-    ]:
-        cautions.append(
-            f"Even the best word is below the threshold for {listing(hopeless)}. Lower it to find sites."
-        )
+    if hopeless := [motif.name for motif, limit in zip(scanner.motifs, scanner.max_energy, strict=True) if limit < 0]:
+        cautions.append(f"Even the best word is below the threshold for {listing(hopeless)}. Lower it to find sites.")
     return Sites.create(data, Provenance({"sites": asdict(rule)}, inputs), summary, cautions)

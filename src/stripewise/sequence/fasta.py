@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..core.cells import read_cells
-from ..core.errors import InputError, quote, require_names
-from ..core.text import PathLike, stream_text
+from stripewise.core.cells import read_cells
+from stripewise.core.errors import InputError, quote, require_names
+from stripewise.core.text import PathLike, stream_text
 
 SequencesLike = PathLike | Mapping[str, str]
 
@@ -65,9 +65,7 @@ def stream_records(sequences: SequencesLike, regions: PathLike | None = None) ->
             region, line = wanted[name]
             if region.end > len(chromosome.dna):
                 cause = f"the region ends at {region.end:,}, past the {len(chromosome.dna):,} bases of its sequence"
-                raise InputError(
-                    cause, "Check that the genome release is the same.", str(regions), f"line {line}"
-                )
+                raise InputError(cause, "Check that the genome release is the same.", str(regions), f"line {line}")
             dna = chromosome.dna[region.start : region.end]
             found[name] = Record(name, reverse_complement(dna) if region.minus else dna, region)
     missing = f"{sequence_source(sequences)} has no sequence named"
@@ -78,9 +76,7 @@ def stream_records(sequences: SequencesLike, regions: PathLike | None = None) ->
 
 def _whole_records(sequences: SequencesLike) -> Iterator[Record]:
     source, seen = sequence_source(sequences), set[str]()
-    for name, text in (
-        _fasta_entries(sequences) if isinstance(sequences, str | os.PathLike) else sequences.items()
-    ):
+    for name, text in _fasta_entries(sequences) if isinstance(sequences, str | os.PathLike) else sequences.items():
         name, place = str(name), f"sequence {quote(name) if name else len(seen) + 1}"
         if not name or name in seen:
             cause = "two sequences have this name" if name else "the sequence has no name"
@@ -123,15 +119,9 @@ def _read_regions(path: PathLike) -> dict[str, tuple[Region, int]]:
         name = f"{chromosome}:{start}-{end}" if name in ("", ".") else name
         problem = None
         if not (start.isdecimal() and end.isdecimal() and len(start + end) < 30 and int(start) < int(end)):
-            problem = (
-                f"{quote(start)} to {quote(end)} is not a region",
-                "Give a 0-based start and a larger end.",
-            )
+            problem = (f"{quote(start)} to {quote(end)} is not a region", "Give a 0-based start and a larger end.")
         elif strand not in ("", ".", "+", "-") or (not strand and {"+", "-"} & set(row[3:5])):
-            problem = (
-                "the strand is not where BED has it",
-                "Put +, - or . in column 6, after a name and a score.",
-            )
+            problem = ("the strand is not where BED has it", "Put +, - or . in column 6, after a name and a score.")
         elif name in regions:
             problem = f"two regions are named {quote(name)}", "Give each its own name in column 4."
         if problem:

@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Floats
-from ..core.errors import InputError, quote
-from ..core.text import PathLike, read_lines
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import InputError, quote
+from stripewise.core.text import PathLike, read_lines
+
 from .motifs import DEFAULT_PSEUDOCOUNT, Motif
 
 MotifsLike = PathLike | Sequence[PathLike | Motif] | Mapping[str, ArrayLike]
@@ -56,9 +57,7 @@ def read_motifs(motifs: MotifsLike) -> list[Motif]:
         found = [Motif(str(name), np.asarray(counts)) for name, counts in motifs.items()]
     else:
         items = [motifs] if isinstance(motifs, str | os.PathLike) else motifs
-        found = [
-            motif for item in items for motif in ([item] if isinstance(item, Motif) else _read_path(item))
-        ]
+        found = [motif for item in items for motif in ([item] if isinstance(item, Motif) else _read_path(item))]
     if not found:
         raise InputError("there are no motifs", _REMEDY, motif_source(motifs))
     return list(_with_distinct_names(found))
@@ -66,9 +65,7 @@ def read_motifs(motifs: MotifsLike) -> list[Motif]:
 
 def motif_source(motifs: MotifsLike) -> str:
     """What messages call these motifs."""
-    items = (
-        [motifs] if isinstance(motifs, str | os.PathLike) else [] if isinstance(motifs, Mapping) else motifs
-    )
+    items = [motifs] if isinstance(motifs, str | os.PathLike) else [] if isinstance(motifs, Mapping) else motifs
     return ", ".join(str(item) for item in items if not isinstance(item, Motif)) or "the motifs"
 
 
@@ -159,9 +156,7 @@ def _blocks(lines: list[str], source: str) -> list[_Block]:
             _describe(block, line, words)
     for block in blocks:
         if not block.rows and not block.word and (block.title_numbers or block.n_sites is not None):
-            raise InputError(
-                "the motif has no counts", "Check that the file is whole.", source, f"line {block.line}"
-            )
+            raise InputError("the motif has no counts", "Check that the file is whole.", source, f"line {block.line}")
     return [block for block in blocks if block.rows or block.word or (titled and block is blocks[-1])]
 
 
@@ -253,9 +248,7 @@ def _counts(block: _Block, name: str) -> Floats:
     table = np.array(block.rows)
     if block.row_bases:
         if sorted(block.row_bases) != list(_BASES) or len(table) != 4:
-            raise InputError(
-                f"motif {quote(name)} has rows for {block.row_bases}", "Give A, C, G and T once."
-            )
+            raise InputError(f"motif {quote(name)} has rows for {block.row_bases}", "Give A, C, G and T once.")
         return table[[block.row_bases.index(base) for base in _BASES]].T
     if table.shape[1] == 5 and (block.column_bases or len(table) != 4) and (np.diff(table[:, 0]) == 1).all():
         table = table[:, 1:]

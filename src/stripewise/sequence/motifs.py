@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.errors import InputError, listing, quote, suggestion
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import InputError, listing, quote, suggestion
 
 DEFAULT_PSEUDOCOUNT = 0.25
 MAX_MOTIF_LENGTH = 100
@@ -45,23 +45,18 @@ class Motif:
         padded = self.counts + 4 * self.pseudocount * background
         padded[~padded.any(axis=1)] = background
         with np.errstate(divide="ignore"):
-            return np.log(padded / padded.sum(axis=1, keepdims=True) / background)
+            return np.asarray(np.log(padded / padded.sum(axis=1, keepdims=True) / background))
 
 
 def _energy_distribution(log_odds: Floats, background: Floats, max_energy: float) -> Floats:
     """The chance that a random word's energy is at most 0, 1, 2 ... steps, up to `max_energy`."""
     steps = np.floor((log_odds.max(axis=1, keepdims=True) - log_odds) / _ENERGY_STEP)
-    size = (
-        int(min(max_energy / _ENERGY_STEP + 1e-3, steps.max(1, where=np.isfinite(steps), initial=0).sum()))
-        + 1
-    )
+    size = int(min(max_energy / _ENERGY_STEP + 1e-3, steps.max(1, where=np.isfinite(steps), initial=0).sum())) + 1
     chance = np.zeros(size)
     chance[0] = 1
     for position in steps:
         previous, chance = chance, np.zeros(size)
-        for step, frequency in zip(
-            position[position < size].astype(int), background[position < size], strict=True
-        ):
+        for step, frequency in zip(position[position < size].astype(int), background[position < size], strict=True):
             chance[step:] += frequency * previous[: size - step]
     return np.minimum(np.cumsum(chance), 1)
 
@@ -69,7 +64,7 @@ def _energy_distribution(log_odds: Floats, background: Floats, max_energy: float
 def p_values(log_odds: Floats, background: Floats, energies: Floats) -> Floats:
     """The chance that a random word, on one strand, has at most each of these mismatch energies."""
     cumulative = _energy_distribution(log_odds, background, energies.max(initial=0))
-    return cumulative[np.minimum((energies / _ENERGY_STEP + 1e-3).astype(int), len(cumulative) - 1)]
+    return cumulative.take((energies / _ENERGY_STEP + 1e-3).astype(np.int64), mode="clip")
 
 
 def energy_at(log_odds: Floats, background: Floats, p_value: float) -> float:
@@ -100,9 +95,7 @@ def motifs_for(factors: Mapping[str, str], motifs: Sequence[Motif], source: str)
         if not matches:
             known = [motif.name for motif in motifs]
             remedy = f"Add one, or pick from {listing(known)} in a 'motif' column of the roles table."
-            raise InputError(
-                f"factor {quote(wanted)} has no motif", suggestion(wanted, known) + remedy, source
-            )
+            raise InputError(f"factor {quote(wanted)} has no motif", suggestion(wanted, known) + remedy, source)
         if len(matches) > 1:
             cause = f"factor {quote(factor)} has several motifs: {listing([motif.name for motif in matches])}"
             raise InputError(cause, "Pick one in a 'motif' column of the roles table.", source)

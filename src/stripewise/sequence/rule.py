@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..core.errors import InputError, require_range
+from stripewise.core.errors import InputError, require_range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +36,7 @@ class SiteRule:
 
     def __post_init__(self) -> None:
         if len(self.thresholds) > 1:
-            raise InputError(
-                "the site threshold is given in two ways", f"Keep one of {list(self.thresholds)}."
-            )
+            raise InputError("the site threshold is given in two ways", f"Keep one of {list(self.thresholds)}.")
         limits = {"min_bits": (-1000, 1000), "p_value": (1e-30, 1), "energy_fraction": (0, 100)}
         for unit, threshold in self.thresholds.items():
             for value in threshold.values() if isinstance(threshold, Mapping) else [threshold]:

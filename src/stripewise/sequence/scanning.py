@@ -10,14 +10,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Bytes, Floats, Ints, offsets_of
-from ..core.errors import InputError, quote, require_names
-from ..core.jit import kernel
+from stripewise.core.arrays import Bytes, Floats, Ints, offsets_of
+from stripewise.core.errors import InputError, quote, require_names
+from stripewise.core.jit import kernel
+
 from .motifs import MAX_MOTIF_LENGTH, Motif, energy_at
 from .rule import SiteRule
 from .sitemap import SiteMap
 
-MAX_SITES = 50_000_000
+MAX_SITES = 30_000_000
 
 _UNKNOWN = 4
 _TIE = 1e-10  # A word exactly on the threshold is a site, however its sum was rounded.
@@ -130,9 +131,7 @@ class Scanner:
         first = offsets_of(np.bincount(word, minlength=4**word_length)).astype(np.uint32)
         return first, strands[np.argsort(word.astype(np.uint16), kind="stable")], np.array(shifts, np.uint64)
 
-    def _scan_batch(
-        self, batch: list[bytes], word_length: int, lookup: tuple[Ints, Ints, Ints], room: int
-    ) -> SiteMap:
+    def _scan_batch(self, batch: list[bytes], word_length: int, lookup: tuple[Ints, Ints, Ints], room: int) -> SiteMap:
         text = np.frombuffer(b"N".join([_MARGIN, *batch, _MARGIN]), np.uint8)
         edges = offsets_of([len(dna) + 1 for dna in batch]) + len(_MARGIN) + 1
         lengths, limits = np.repeat(self.lengths, 2).astype(np.uint64), np.repeat(self.max_energy + _TIE, 2)
@@ -141,16 +140,7 @@ class Scanner:
             keys = np.empty((1 << 16) + len(lengths), np.int64)
             energies = np.empty(len(keys))
             position, n_found = _find_sites(
-                text,
-                position,
-                self._codes,
-                word_length,
-                *lookup,
-                self._energies,
-                lengths,
-                limits,
-                keys,
-                energies,
+                text, position, self._codes, word_length, *lookup, self._energies, lengths, limits, keys, energies
             )
             parts.append((keys[:n_found], energies[:n_found]))
             if (room := room - n_found) < 0:
@@ -242,7 +232,7 @@ def _find_sites(
         for hit in hits[:n_hits]:
             word, place = hit >> np.uint64(16), hit & np.uint64(0xFFFF)
             if n_found + n_strands > len(keys):
-                return position + np.int64(place), n_found
+                return int(position + np.int64(place)), n_found
             for candidate in range(first_candidate[word], first_candidate[word + np.uint64(1)]):
                 strand = candidates[candidate]
                 start = place + np.uint64(margin) - shifts[strand]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Flags, Floats, Ints, offsets_of
+from stripewise.core.arrays import Flags, Floats, Ints, offsets_of
 
 
 @dataclass(frozen=True)

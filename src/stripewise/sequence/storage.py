@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core.arrays import offsets_of
+from stripewise.core.arrays import offsets_of
+
 from .fasta import Record, Region
 from .motifs import Motif
 from .scanning import Scanner
@@ -41,9 +42,7 @@ def regions_to_dataset(names: Sequence[str], regions: Sequence[Region]) -> xr.Da
 
 def records_to_dataset(records: Sequence[Record]) -> xr.Dataset:
     data = regions_to_dataset([record.name for record in records], [record.region for record in records])
-    return data.assign(
-        dna=("nucleotide", np.frombuffer(b"".join(record.dna for record in records), np.uint8))
-    )
+    return data.assign(dna=("nucleotide", np.frombuffer(b"".join(record.dna for record in records), np.uint8)))
 
 
 def records_from_dataset(data: xr.Dataset) -> list[Record]:
@@ -78,9 +77,7 @@ def site_table(data: xr.Dataset) -> pd.DataFrame:
         "chromosome": pd.Categorical.from_codes(chromosome[sequence], pd.Index(chromosomes)),
         "start": start,
         "end": start + length,
-        "strand": pd.Categorical.from_codes(
-            (data["site_minus"].values != flipped).astype(int), pd.Index(["+", "-"])
-        ),
+        "strand": pd.Categorical.from_codes((data["site_minus"].values != flipped).astype(int), pd.Index(["+", "-"])),
         "factor": pd.Categorical.from_codes(factor, pd.Index(data["factor"].values)),
         "bits": data["site_bits"].values,
     }

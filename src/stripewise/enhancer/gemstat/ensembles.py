@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
-from ...core.errors import InputError
-from ...sequence.sitemap import SiteMap
-from ..options import Model
-from ..regulators import Pair
+from stripewise.core.arrays import Floats, Ints
+from stripewise.core.errors import InputError
+from stripewise.enhancer.options import Model
+from stripewise.enhancer.regulators import Pair
+from stripewise.sequence.sitemap import SiteMap
+
 from .partition import LANES, Plan, sweep
 from .planning import Mode
 
@@ -100,7 +101,5 @@ class Ensemble:
         np.multiply(scales, levels, out=weights[:, :, :n_conditions])
         blocks = np.ascontiguousarray(weights.reshape(len(self._incidence), -1, LANES).transpose(1, 0, 2))
         outputs = sweep(self.plan, blocks, *self._cooperativity.tables(values), tally, n_tallies)
-        log_z, tallies, pairs = (
-            part.reshape(*part.shape[:-2], width)[..., :n_conditions] for part in outputs
-        )
+        log_z, tallies, pairs = (part.reshape(*part.shape[:-2], width)[..., :n_conditions] for part in outputs)
         return log_z, tallies, pairs

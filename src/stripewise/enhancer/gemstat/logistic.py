@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
-from ...core.jit import kernel
-from ...sequence.sitemap import SiteMap
-from ..interface import Pullback
+from stripewise.core.arrays import Floats, Ints
+from stripewise.core.jit import kernel
+from stripewise.enhancer.interface import Pullback
+from stripewise.sequence.sitemap import SiteMap
+
 from .readouts import expression
 
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import Flags, Floats, Ints
-from ...core.errors import InputError
-from ...sequence.sitemap import SiteMap
-from ..interface import Parameter, Readout
-from ..options import Model
-from ..regulators import Regulators, refuse_role
+from stripewise.core.arrays import Flags, Floats, Ints
+from stripewise.core.errors import InputError
+from stripewise.enhancer.interface import Parameter, Readout
+from stripewise.enhancer.options import Model
+from stripewise.enhancer.regulators import Regulators, refuse_role
+from stripewise.sequence.sitemap import SiteMap
+
 from .ensembles import Cooperativity, Ensemble
 from .logistic import LogisticReadout
 from .planning import BindingRules, Mode, make_plan
@@ -58,9 +59,7 @@ class GemstatModel:
         parameters = []
         for index, (kind, factors) in enumerate(self._keys):
             unit = float(peak_levels[index] or 1) if kind == "binding" else 1.0
-            parameters.append(
-                Parameter(kind, factors, *((low / unit, high / unit) for low, high in _RANGES[kind]))
-            )
+            parameters.append(Parameter(kind, factors, *((low / unit, high / unit) for low, high in _RANGES[kind])))
         return parameters
 
     def on(self, sites: SiteMap) -> Readout:
@@ -112,9 +111,7 @@ class GemstatModel:
         pairs = self.regulators.quenching
         if pairs is None:
             return np.outer(self._represses, self._activates)
-        return np.array(
-            [[(quencher, target) in pairs for target in self.factors] for quencher in self.factors]
-        )
+        return np.array([[(quencher, target) in pairs for target in self.factors] for quencher in self.factors])
 
     def _pair_table(self) -> Ints:
         table = np.full((len(self.factors), 2, len(self.factors), 2), -1)

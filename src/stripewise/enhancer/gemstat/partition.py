@@ -18,8 +18,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from ...core.arrays import Floats, Ints
-from ...core.jit import kernel
+from stripewise.core.arrays import Floats, Ints
+from stripewise.core.jit import kernel
 
 LANES = 32
 
@@ -119,9 +119,7 @@ _add, _times = _arithmetic("fadd"), _arithmetic("fmul")
 def _sum(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType(), _VECTOR])
-        function = cgutils.get_or_insert_function(
-            builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f64"
-        )
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f64")
         return builder.call(function, [ir.DoubleType()(-0.0), arguments[0]], fastmath=("reassoc",))
 
     return types.float64(value), generate
@@ -129,12 +127,7 @@ def _sum(_: Any, value: Any) -> Any:
 
 @kernel
 def sweep(
-    plan: Plan,
-    weights: Floats,
-    coefficient: Floats,
-    slope: Floats,
-    node_tally: Ints,
-    n_tallies: int,
+    plan: Plan, weights: Floats, coefficient: Floats, slope: Floats, node_tally: Ints, n_tallies: int
 ) -> tuple[Floats, Floats, Floats]:
     """Log partition functions and, if `n_tallies` is not 0, their derivatives.
 
@@ -168,7 +161,8 @@ def sweep(
                 _store(rows, row, 0.0)
             _store(rows, plan.start_rows[0], 1.0)
             top, source, link = 0, first_source, first_link
-            for node in range(np.uint64(first), np.uint64(last)):
+            for position in range(first, last):
+                node = np.uint64(position)
                 value = _load(rows, plan.main_row[node])
                 while plan.source_node[source] == node:
                     value = _add(value, _load(rows, plan.source_row[source]))

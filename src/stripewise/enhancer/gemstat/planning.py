@@ -5,10 +5,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from ...core.arrays import Flags, Ints, offsets_of
-from ...core.errors import InputError
-from ...core.jit import kernel
-from ...sequence.sitemap import SiteMap
+from stripewise.core.arrays import Flags, Ints, offsets_of
+from stripewise.core.errors import InputError
+from stripewise.core.jit import kernel
+from stripewise.sequence.sitemap import SiteMap
+
 from .partition import Plan
 
 MAX_PLAN_ENTRIES = 50_000_000

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ..interface import Pullback
+from stripewise.core.arrays import Floats
+from stripewise.enhancer.interface import Pullback
+
 from .ensembles import Ensemble
 
 

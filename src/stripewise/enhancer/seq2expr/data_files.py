@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.arrays import Floats, offsets_of
-from ...core.errors import InputError, quote, suggestion
-from ...core.profiles import Profiles
-from ...core.tables import read_table
-from ...core.text import read_lines
-from ...sequence.fasta import Record
-from ...sequence.scanning import Scanner
-from ...sequence.sitemap import SiteMap
+from stripewise.core.arrays import Floats, offsets_of
+from stripewise.core.errors import InputError, quote, suggestion
+from stripewise.core.profiles import Profiles
+from stripewise.core.tables import read_table
+from stripewise.core.text import read_lines
+from stripewise.sequence.fasta import Record
+from stripewise.sequence.scanning import Scanner
+from stripewise.sequence.sitemap import SiteMap
 
 
 def read_matrix(path: str, n_conditions: int | None = None) -> Profiles:
@@ -39,9 +39,7 @@ def read_thresholds(path: str, n_factors: int) -> list[float]:
     except ValueError:
         thresholds = []
     if len(thresholds) != n_factors:
-        raise InputError(
-            f"this is not a list of {n_factors} numbers", "Give a threshold for each motif.", path
-        )
+        raise InputError(f"this is not a list of {n_factors} numbers", "Give a threshold for each motif.", path)
     return thresholds
 
 
@@ -75,9 +73,7 @@ def read_given_sites(path: str, records: Sequence[Record], scanner: Scanner) -> 
         if problem:
             raise InputError(*problem, path, f"line {number}")
     tables = [np.array(sorted(found.get(record.name, [])), np.int64).reshape(-1, 3) for record in records]
-    energies = [
-        scanner.energies_at(record.dna, *table.T) for record, table in zip(records, tables, strict=True)
-    ]
+    energies = [scanner.energies_at(record.dna, *table.T) for record, table in zip(records, tables, strict=True)]
     start, factor, minus = np.concatenate(tables).T
     first = offsets_of([len(table) for table in tables])
     return SiteMap(first, start, start + scanner.lengths[factor], factor, minus > 0, np.concatenate(energies))

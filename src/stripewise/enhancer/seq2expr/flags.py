@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ...core.errors import InputError, quote, require_choice
-from ..options import CooperativityForm, Model, ModelName
+from stripewise.core.errors import InputError, quote, require_choice
+from stripewise.enhancer.options import CooperativityForm, Model, ModelName
 
 Choice = TypeVar("Choice")
 
@@ -43,9 +43,7 @@ class Flags:
             if flag in _UNSUPPORTED:
                 raise InputError(f"GEMSTAT's flag {flag} is not supported", "Remove it.")
             if flag not in _SWITCHES + _WITH_VALUE:
-                raise InputError(
-                    f"{quote(flag)} is not a flag", f"The flags are {' '.join(_WITH_VALUE + _SWITCHES)}."
-                )
+                raise InputError(f"{quote(flag)} is not a flag", f"The flags are {' '.join(_WITH_VALUE + _SWITCHES)}.")
             value = "" if flag in _SWITCHES else next(remaining, None)
             if value is None or value in _SWITCHES + _WITH_VALUE:
                 raise InputError(f"{flag} has no value", "Put one after it.")

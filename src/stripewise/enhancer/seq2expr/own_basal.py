@@ -4,29 +4,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...sequence.sitemap import SiteMap
-from ..interface import EnhancerModel, Parameter, Pullback, Readout
+from stripewise.core.arrays import Floats
+from stripewise.enhancer.interface import Fittable, Parameter, Predictor, Pullback
+from stripewise.sequence.sitemap import SiteMap
 
 
 @dataclass(frozen=True)
 class OwnBasalModel:
     """Repeats the last parameter of a model, which multiplies the odds of transcription."""
 
-    inner: EnhancerModel
+    inner: Fittable
     n_sequences: int
 
     def parameters(self, peak_levels: Floats) -> list[Parameter]:
         *shared, basal = self.inner.parameters(peak_levels)
         return [*shared, *[basal] * self.n_sequences]
 
-    def on(self, sites: SiteMap) -> Readout:
-        return _OwnBasalReadout(self.inner.on(sites), sites)
+    def on(self, sites: SiteMap) -> Predictor:
+        return _OwnBasalPredictor(self.inner.on(sites), sites)
 
 
 @dataclass(frozen=True)
-class _OwnBasalReadout:
-    inner: Readout
+class _OwnBasalPredictor:
+    inner: Predictor
     sites: SiteMap
 
     def _split(self, values: Floats) -> tuple[Floats, Floats]:
@@ -48,9 +48,6 @@ class _OwnBasalReadout:
             return np.append(shared, (slope * predicted * (1 - predicted)).sum(axis=1))
 
         return predicted, pullback
-
-    def site_effects(self, values: Floats, levels: Floats) -> tuple[Floats, Floats]:
-        raise NotImplementedError("GEMSTAT's command has no output for single sites")
 
 
 def _boosted(probability: Floats, boost: Floats) -> Floats:

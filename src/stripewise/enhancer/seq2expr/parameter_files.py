@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...core.errors import InputError, quote
-from ...core.text import PathLike, read_lines
+from stripewise.core.errors import InputError, quote
+from stripewise.core.text import PathLike, read_lines
 
 _VERSION_LINE = "#GSPAR1.6a"
 
@@ -63,18 +63,14 @@ class _Reader:
         lines = read_lines(path)
         self._is_versioned = any(line.startswith(_VERSION_LINE) for line in lines)
         words = [
-            (n, word)
-            for n, line in enumerate(lines, 1)
-            for word in line.partition("#")[0].replace("=", " ").split()
+            (n, word) for n, line in enumerate(lines, 1) for word in line.partition("#")[0].replace("=", " ").split()
         ]
         self._words = words[::-1]
         self._line = 1
         self.values: Values = {}
         self._factors()
         if self._name("basal_transcription") != "basal_transcription":
-            raise self._error(
-                "'basal_transcription' should follow the factors", "Give one line for each motif."
-            )
+            raise self._error("'basal_transcription' should follow the factors", "Give one line for each motif.")
         runs = self._number_lines()
         if self._words:
             self._pairs()
@@ -83,15 +79,11 @@ class _Reader:
             thetas = self._split_off_thetas(runs)
         self._promoters(runs)
         if len(thetas) not in (0, len(layout.factors)) or self._words:
-            raise self._error(
-                "the thresholds are not one for each factor", "End the file with a line of them."
-            )
+            raise self._error("the thresholds are not one for each factor", "End the file with a line of them.")
         self.values |= {("theta", name): theta for name, theta in zip(layout.factors, thetas, strict=False)}
         for pair in layout.pairs:
             if ("cooperativity", ":".join(pair)) not in self.values:
-                raise self._error(
-                    f"the pair {' '.join(pair)} is missing", "Give one line for each line of -c."
-                )
+                raise self._error(f"the pair {' '.join(pair)} is missing", "Give one line for each line of -c.")
 
     def _error(self, cause: str, remedy: str) -> InputError:
         return InputError(cause, remedy, self._source, f"line {self._line}")
@@ -123,16 +115,10 @@ class _Reader:
             numbers = [number for line in self._number_lines() for number in line]
             # GEMSTAT goes by position alone, and so gives one factor's values to another without a word.
             if name != factor and name in (*layout.factors, "basal_transcription"):
-                raise self._error(
-                    f"{quote(name)} is where {quote(factor)} should be", "Follow the motifs' order."
-                )
+                raise self._error(f"{quote(name)} is where {quote(factor)} should be", "Follow the motifs' order.")
             if not len(layout.columns) <= len(numbers) <= 3:
-                raise self._error(
-                    f"{quote(name)} has {len(numbers)} numbers", f"Give {', '.join(layout.columns)}."
-                )
-            self.values |= {
-                (column, factor): number for column, number in zip(layout.columns, numbers, strict=False)
-            }
+                raise self._error(f"{quote(name)} has {len(numbers)} numbers", f"Give {', '.join(layout.columns)}.")
+            self.values |= {(column, factor): number for column, number in zip(layout.columns, numbers, strict=False)}
 
     def _pairs(self) -> None:
         """Read up to the last pair's strength, which the thresholds follow directly."""
@@ -161,16 +147,12 @@ class _Reader:
             runs = [basal, rest[: len(rest) // 2], rest[len(rest) // 2 :]] if len(rest) % 2 == 0 else []
         if len(runs) != 3 or len(runs[0]) not in (1, layout.n_basal):
             cause = f"expected {layout.n_basal} basal value(s), a list of pi and a list of beta"
-            raise self._error(
-                cause, "Check that -oq and -onebeta are as they were when the file was written."
-            )
+            raise self._error(cause, "Check that -oq and -onebeta are as they were when the file was written.")
         for column, numbers, count in zip(
             ("basal", "pi", "beta"), runs, (layout.n_basal, *[layout.n_beta] * 2), strict=True
         ):
             if numbers and len(numbers) != count:
                 if column == "beta" and len(set(numbers)) > 1:
-                    self._notes.append(
-                        f"{self._source} has {len(numbers)} betas, not {count}: their mean is used."
-                    )
+                    self._notes.append(f"{self._source} has {len(numbers)} betas, not {count}: their mean is used.")
                 numbers = [sum(numbers) / len(numbers)] * count
             self.values |= {(column, index): number for index, number in enumerate(numbers)}

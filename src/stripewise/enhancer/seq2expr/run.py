@@ -6,37 +6,31 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.errors import InputError, require_names
-from ...core.files import check_writable, write_files
-from ...core.profiles import Profiles
-from ...core.tasks import Runner
-from ...sequence.motif_files import read_motifs
-from ...sequence.rule import SiteRule
-from ...sequence.scanning import Scanner
-from ..gemstat.model import GemstatModel
-from ..interface import EnhancerModel, Parameter
-from ..objectives import Target
-from ..options import Search
-from ..regulators import Regulators, read_cooperativity, read_quenching, read_roles
-from ..search import Problem, optimise
-from ..setup import checked_levels
-from ..space import Space
-from ..training import check_patterns, match_expression, read_enhancers
+from stripewise.core.arrays import Floats
+from stripewise.core.errors import InputError, require_names
+from stripewise.core.files import check_writable, write_files
+from stripewise.core.profiles import Profiles
+from stripewise.core.tasks import Runner
+from stripewise.enhancer.gemstat.model import GemstatModel
+from stripewise.enhancer.interface import Fittable, Parameter
+from stripewise.enhancer.objectives import Target
+from stripewise.enhancer.options import Search
+from stripewise.enhancer.regulators import Regulators, read_cooperativity, read_quenching, read_roles
+from stripewise.enhancer.search import Problem, optimise
+from stripewise.enhancer.setup import checked_levels
+from stripewise.enhancer.space import Space
+from stripewise.enhancer.training import check_patterns, match_expression, read_enhancers
+from stripewise.sequence.motif_files import read_motifs
+from stripewise.sequence.rule import SiteRule
+from stripewise.sequence.scanning import Scanner
+
 from .data_files import format_predictions, read_given_sites, read_matrix, read_thresholds
 from .flags import Flags
 from .own_basal import OwnBasalModel
 from .parameter_files import Key, Layout, Values
 
 _DEFAULTS = {"binding": 1, "activation": 1, "repression": 1, "cooperativity": 1, "basal": 0.01}
-_LOWER = {
-    "binding": 0.01,
-    "activation": 1,
-    "repression": 1e-40,
-    "cooperativity": 0.01,
-    "basal": 1e-5,
-    "beta": 0,
-}
+_LOWER = {"binding": 0.01, "activation": 1, "repression": 1e-40, "cooperativity": 0.01, "basal": 1e-5, "beta": 0}
 _UPPER = {"binding": 250.5, "activation": 4.55, "repression": 1, "cooperativity": 100.5, "basal": 0.105}
 # The logistic model's file holds the logarithms of these two.
 _LOGISTIC_COLUMNS = ("activation", "basal")
@@ -60,9 +54,7 @@ def seq2expr(arguments: Sequence[str]) -> Seq2exprOutput:
     options, objective, trains = flags.model, flags.objective, flags.number("-na", 5) > 0
     _check_outputs(flags)
     if options.name.startswith(("chrmod", "quenching")) and "-rt" not in flags:
-        notes.append(
-            "Without -rt the repression range is 0, as in GEMSTAT, whose manual says 150. Pass -rt 150."
-        )
+        notes.append("Without -rt the repression range is 0, as in GEMSTAT, whose manual says 150. Pass -rt 150.")
     records, _ = read_enhancers(flags["-s"], None)
     observed = match_expression(records, read_matrix(flags["-e"]), flags["-s"])
     if objective != "rms" and trains:
@@ -70,9 +62,7 @@ def seq2expr(arguments: Sequence[str]) -> Seq2exprOutput:
     motifs = read_motifs(flags["-m"])
     factors = [motif.name for motif in motifs]
     table = read_matrix(flags["-f"], len(observed.conditions))
-    require_names(
-        table.names, factors, missing="there is no motif for", remedy="Add one.", source=flags["-m"]
-    )
+    require_names(table.names, factors, missing="there is no motif for", remedy="Add one.", source=flags["-m"])
     levels = checked_levels(table.rows(factors, missing="there is no profile for", remedy="Add one.")).values
 
     is_logistic, pairs = options.name == "logistic", read_cooperativity(flags.given.get("-c"), factors)
@@ -89,39 +79,25 @@ def seq2expr(arguments: Sequence[str]) -> Seq2exprOutput:
         values |= layout.filled(theta=flags.number("-et", 0))
     if "-ft" in flags:
         values |= zip(layout.filled(theta=0), read_thresholds(flags["-ft"], len(factors)), strict=True)
-    scanner = Scanner.from_rule(
-        motifs, SiteRule(energy_fraction={name: values["theta", name] for name in factors})
-    )
-    sites = (
-        read_given_sites(flags["-a"], records, scanner)
-        if "-a" in flags
-        else scanner.scan(r.dna for r in records)
-    )
+    scanner = Scanner.from_rule(motifs, SiteRule(energy_fraction={name: values["theta", name] for name in factors}))
+    sites = read_given_sites(flags["-a"], records, scanner) if "-a" in flags else scanner.scan(r.dna for r in records)
 
-    quenching = (
-        (read_quenching(flags.given.get("-r"), factors) or []) if options.name == "quenching" else None
-    )
+    quenching = (read_quenching(flags.given.get("-r"), factors) or []) if options.name == "quenching" else None
     regulators = Regulators(_roles(flags, values, factors, trains), [] if is_logistic else pairs, quenching)
-    model: EnhancerModel = GemstatModel(options, regulators)
+    model: Fittable = GemstatModel(options, regulators)
     model = OwnBasalModel(model, n_basal) if n_basal > 1 else model
     columns = _Columns(model.parameters(levels.max(axis=1)), is_logistic)
     target, start = _target(flags, observed), columns.vector(values)
     if trains:
         lower, upper = _bounds(flags, layout, values, notes)
-        space = Space.within(
-            columns.parameters, np.column_stack([columns.vector(lower), columns.vector(upper)]), start
-        )
-        target = replace(
-            target, scale_bounds=np.array([_betas(side, len(records)) for side in (lower, upper)])
-        )
+        space = Space.within(columns.parameters, np.column_stack([columns.vector(lower), columns.vector(upper)]), start)
+        target = replace(target, scale_bounds=np.array([_betas(side, len(records)) for side in (lower, upper)]))
         problem = Problem(model, sites, levels, target, objective, space)
         # A given start is refined, as scripts that scan over starts expect, unless it has no slope.
         slope = problem.loss_and_gradient(model.on(sites))(np.log(np.clip(start, *space.bounds.T)))[1]
         n_starts = 1 if "-p" in flags and slope.any() else Search.starts
         runner = Runner(int(flags.number("--seed", 0)), jobs=1)
-        start = space.values(
-            optimise(problem, {"all": np.ones(len(records), bool)}, n_starts, runner)["all"].points[0]
-        )
+        start = space.values(optimise(problem, {"all": np.ones(len(records), bool)}, n_starts, runner)["all"].points[0])
         values |= columns.values(start)
     else:
         Space.within(columns.parameters, np.column_stack([start, start]))
@@ -179,9 +155,7 @@ def _roles(flags: Flags, values: Values, factors: list[str], trains: bool) -> di
     if "-i" not in flags or model == "logistic":
         return dict.fromkeys(factors, "activator")
     listed, _, source = read_roles(flags["-i"])
-    require_names(
-        factors, listed, missing="there is no role for", remedy="Add a line for each.", source=source
-    )
+    require_names(factors, listed, missing="there is no role for", remedy="Add a line for each.", source=source)
     roles = {name: listed[name].replace("unused", "neither") for name in factors}
     for name, role in roles.items():
         if role == "both" and model in ("direct", "markov"):
@@ -225,13 +199,7 @@ def _betas(values: Values, n_sequences: int) -> Floats:
 
 
 def _write(
-    flags: Flags,
-    layout: Layout,
-    values: Values,
-    observed: Profiles,
-    target: Target,
-    raw: Floats,
-    notes: list[str],
+    flags: Flags, layout: Layout, values: Values, observed: Profiles, target: Target, raw: Floats, notes: list[str]
 ) -> Seq2exprOutput:
     betas = _betas(values, len(raw))
     target, predicted = replace(target, scale_bounds=np.array([betas, betas])), betas[:, None] * raw
@@ -242,9 +210,7 @@ def _write(
             return chosen.rms(predicted[rows])
         return chosen.loss(flags.objective)(raw[rows])[0] - (flags.objective == "correlation")
 
-    outputs = {
-        Path(flags["-fo"]): format_predictions(observed, predicted, with_observed="-no_gt_out" not in flags)
-    }
+    outputs = {Path(flags["-fo"]): format_predictions(observed, predicted, with_observed="-no_gt_out" not in flags)}
     if "-po" in flags:
         outputs[Path(flags["-po"])] = layout.format(values)
     write_files(outputs)
