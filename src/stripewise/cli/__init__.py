@@ -1,5 +1,6 @@
 """The command line: it parses, calls and prints. Commands import their work only when they run."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ app = App(
     help="Quantitative gene regulation in development. Try `stripewise demo`.",
     version=__version__,
     default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 app.command(general.demo)
@@ -26,6 +28,8 @@ app.command(general.report)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits with 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A cluster's locale may lack a name's letters.
     try:
         app(arguments, exit_on_error=False)
     except CycloptsError:

@@ -93,7 +93,7 @@ def _workbook_rows(data: bytes, sheet: str, source: str) -> Iterator[tuple[int, 
 
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     except python_calamine.CalamineError as error:
         raise InputError(f"not a readable workbook ({error})", "Save it as .xlsx or CSV.", source) from error
     filled = [name for name in sheets if sheets[name].height]

@@ -31,6 +31,12 @@ _NUMBER_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
 
 
+def _name(cell: object) -> str:
+    """A cell's text, without the apostrophe that `as_plain_text` puts before a formula."""
+    text = cell_text(cell)
+    return text[1:] if text[:1] == "'" and re.match(_FORMULA_START, text[1:]) else text
+
+
 def header_key(name: str) -> str:
     """Headers match whatever their letter case, and with a space or an underscore."""
     return re.sub(r"[\s_]+", "_", name.lstrip("#").strip().lower())
@@ -72,7 +78,7 @@ class Table:
 
     def text(self, column: int, *, optional: bool = False) -> list[str]:
         """A column of names, exactly as written: `007` and `nan` stay text."""
-        names = [re.sub(f"^'(?={_FORMULA_START})", "", cell_text(cell)) for cell in self.cells[:, column]]
+        names = [_name(cell) for cell in self.cells[:, column]]
         if not optional and "" in names:
             raise self.error("the cell is empty", "Fill it in, or remove the row.", names.index(""), column)
         return names
@@ -88,14 +94,22 @@ class Table:
     def numbers(self, columns: Sequence[int], *, optional: bool = False) -> Floats:
         """Finite numbers, [row, column]. With `optional`, a missing value is NaN."""
         block = self.cells[:, list(columns)]
-        try:
-            values = block.astype(np.float64)
-        except (TypeError, ValueError):
+        values = self._plain_numbers(block)
+        if values is None:
             values = self._parse_numbers(block, columns)
         for row, column in np.argwhere(np.isinf(values) if optional else ~np.isfinite(values))[:1]:
             cause = "the value is missing" if np.isnan(values[row, column]) else "the value is infinite"
             raise self.error(cause, "Give a number.", row, columns[column])
         return values
+
+    def _plain_numbers(self, block: NDArray[Any]) -> Floats | None:
+        """The fast way, for numbers that mean what Python takes them to mean. It would read "1_2" as 12."""
+        if self.separator == ";" or any(isinstance(cell, str) and "_" in cell for cell in block.flat):
+            return None
+        try:
+            return block.astype(np.float64)
+        except (TypeError, ValueError):
+            return None
 
     def _parse_numbers(self, block: NDArray[Any], columns: Sequence[int]) -> Floats:
         codes, distinct = pd.factorize(block.ravel(), use_na_sentinel=False)
@@ -114,11 +128,13 @@ class Table:
             marks &= fitting
             if not marks:
                 raise refuse(index, "has another decimal mark than earlier values", "Use one throughout.")
-        with_comma = next((index for index, text in numeric if "," in text), None)
-        if len(marks) == 2 and with_comma is not None and self.separator != ";":
-            cause = "could have a decimal comma or a thousands separator"
-            raise refuse(with_comma, cause, "Save the numbers with a decimal point and no separators.")
-        mark = "," if "," in marks and (with_comma is not None or len(marks) == 1) else "."
+        # Semicolons go with decimal commas, and every other separator with decimal points.
+        usual, unusual = ",." if self.separator == ";" else ".,"
+        doubtful = [index for index, text in numeric if unusual in text]
+        if len(marks) == 2 and doubtful:
+            cause = f"could have a decimal {'comma' if unusual == ',' else 'point'} or a thousands separator"
+            raise refuse(doubtful[0], cause, "Save the table with commas between cells and decimal points.")
+        mark = usual if usual in marks else unusual
         plain = str.maketrans({",": "", ".": "", " ": "", "'": ""} | {mark: "."})
         values = np.full(len(texts), np.nan)
         for index, text in numeric:
@@ -171,7 +187,7 @@ def _body(cells: Cells, header: list[str], top: int, *, may_be_short: bool) -> T
             raise InputError(cause, remedy, cells.source, f"line {lines[index]}")
         body[index, : len(row)] = row[:width]
     used = [column for column in range(width) if header[column] or body[:, column].any()]
-    return Table(cells.source, [header[column] for column in used], body[:, used], lines, cells.separator)
+    return Table(cells.source, [_name(header[column]) for column in used], body[:, used], lines, cells.separator)
 
 
 def _from_frame(frame: pd.DataFrame, what: str) -> Table:
@@ -190,7 +206,7 @@ def from_mapping(mapping: Mapping[str, str], key: str, value: str) -> pd.DataFra
 
 
 def as_plain_text(text: object) -> object:
-    """Keep a spreadsheet from running a name as a formula. `Table.text` takes the apostrophe off again."""
+    """Keep a spreadsheet from running a name as a formula."""
     is_risky = isinstance(text, str) and re.match(_FORMULA_START + ".", text, re.DOTALL)
     return f"'{text}" if is_risky and not is_number(str(text)) else text
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,7 +54,7 @@ def read_bytes(path: PathLike) -> bytes:
 
 def to_lines(data: bytes, source: str) -> list[str]:
     """Lines of text, each with its line end, whichever system wrote them."""
-    return list(io.StringIO(str(_decode(data, source)), newline=None))
+    return list(io.StringIO(unicodedata.normalize("NFC", str(_decode(data, source))), newline=None))
 
 
 def read_lines(path: PathLike) -> list[str]:

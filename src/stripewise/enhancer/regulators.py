@@ -22,8 +22,14 @@ _ROLE_WORDS = {
     **{role: role for role in ("both", "neither", "unused")},
 }
 _ROLE_FLAGS = {(1, 0): "activator", (0, 1): "repressor", (1, 1): "both", (0, 0): "neither"}
-_PAIR_COLUMNS = ("first", "second", "type", "distance", "first_strand", "second_strand")
-_PAIR_HEADINGS = ("first", "factor1", "factor_1", "factor_a", "factor", "tf1", "quencher")
+_PAIR_COLUMNS = (
+    ("first", "quencher", "factor1", "factor_1", "factor_a", "tf1"),
+    ("second", "target", "factor2", "factor_2", "factor_b", "tf2"),
+    ("type",),
+    ("distance",),
+    ("first_strand",),
+    ("second_strand",),
+)
 
 
 class Pair(NamedTuple):
@@ -76,15 +82,20 @@ def _pair_rows(pairs: PairsLike, what: str, factors: Sequence[str]) -> tuple[Tab
         pairs = pd.DataFrame([tuple(pair) for pair in pairs])
     if pairs.empty if isinstance(pairs, pd.DataFrame) else not read_cells(pairs).rows:
         return None
-    table = read_table(pairs, what=what, key=_PAIR_HEADINGS, without_header=_PAIR_COLUMNS)
-    columns = [column for column, name in enumerate(table.header) if name]
+    table = read_table(pairs, what=what, key=_PAIR_COLUMNS[0], without_header=[names[0] for names in _PAIR_COLUMNS])
+    columns = [table.find(*names) for names in _PAIR_COLUMNS]
+    if columns[0] is None or columns[1] is None:
+        columns = [column for column, name in enumerate(table.header) if name][: len(_PAIR_COLUMNS)]
     if len(columns) < 2:
         raise table.error("there is only one column", "Give two factors on each line.")
-    texts = [table.text(column, optional=index > 1) for index, column in enumerate(columns)]
-    rows = [[*row, "", "", "", ""][:6] for row in zip(*texts, strict=True)]
+    texts = [[""] * len(table.cells)] * len(_PAIR_COLUMNS)
+    for index, column in enumerate(columns):
+        if column is not None:
+            texts[index] = table.text(column, optional=index > 1)
+    rows = [list(row) for row in zip(*texts, strict=True)]
     for index, row in enumerate(rows):
-        for name in set(row[:2]).difference(factors):
-            remedy = suggestion(name, factors) + "Name only factors that have a role and a profile."
+        for name in (name for name in row[:2] if name not in factors):
+            remedy = suggestion(name, factors) + "Name factors that have a role. A header, if any, is: first, second."
             raise table.error(f"{quote(name)} is not one of the factors", remedy, index)
     return table, rows
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -103,7 +104,7 @@ def _fasta_entries(path: PathLike) -> Iterator[tuple[str, str]]:
             line = raw.lstrip("\ufeff \t")
             if line.startswith(">"):
                 for title, dna in SimpleFastaParser(itertools.chain([line], stream)):
-                    yield "".join(title.split()[:1]), dna
+                    yield unicodedata.normalize("NFC", "".join(title.split()[:1])), dna
             elif line.strip() and line[0] not in ";#":
                 cause = f"this is not FASTA: {quote(line.strip())} comes before any '>name' line"
                 raise InputError(cause, "Start each sequence with one.", str(path), f"line {number}")

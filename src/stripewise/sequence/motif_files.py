@@ -42,6 +42,7 @@ class _Block:
     column_bases: str = ""
     numbered: bool = False  # Rows start with their position.
     title_numbers: list[float] = field(default_factory=list)
+    titled: bool = False  # It has a ">" line.
     closed: bool = False  # GEMSTAT's "<".
     length: int | None = None
     n_sites: float | None = None
@@ -119,7 +120,7 @@ def _blocks(lines: list[str], source: str) -> list[_Block]:
     blocks = [_Block()]
     # In MEME's files only the lines under "letter-probability matrix" are a motif.
     is_meme = any(line.lstrip().startswith("letter-probability") for line in lines)
-    titled = interrupted = False
+    interrupted = False
     for number, raw in enumerate(lines, 1):
         line, block = raw.strip(), blocks[-1]
         words = _words(line.partition("#")[0])
@@ -128,12 +129,12 @@ def _blocks(lines: list[str], source: str) -> list[_Block]:
         values = _numbers(row[1:] if base else row)
         if not words:
             # A blank line ends a motif only where nothing else marks the start of the next.
-            interrupted |= bool(block.rows) and not titled and not block.numbered
+            interrupted |= bool(block.rows) and not block.titled and not block.numbered
             continue
         if values and (not is_meme or block.n_sites is not None):
             if interrupted or len(block.row_bases) == 4:
                 blocks.append(block := _Block(line=number))
-                titled = interrupted = False
+                interrupted = False
             block.line = block.line or number
             block.rows.append(values)
             block.row_bases += base
@@ -143,21 +144,18 @@ def _blocks(lines: list[str], source: str) -> list[_Block]:
         elif not is_meme and _is_broken_row(words, block):
             word = next(word for word in words[bool(base) :] if not _NUMBER.fullmatch(word))
             raise InputError(f"{quote(word)} is not a number", "Correct the count.", source, f"line {number}")
-        if block.rows or block.word or (titled and line[0] == ">"):
+        if block.rows or block.word or (block.titled and line[0] == ">"):
             blocks.append(block := _Block())
-            titled = interrupted = False
+            interrupted = False
         block.line = block.line or number
         if line[0] == ">":
-            titled, block.line = True, number
+            block.titled, block.line = True, number
             block.names, block.title_numbers = _title(line[1:].partition(" #")[0].partition("\t#")[0])
-        elif titled and re.fullmatch("[a-z]*[ACGTU]+[a-z]*", line):
+        elif block.titled and re.fullmatch("[a-z]*[ACGTU]+[a-z]*", line):
             block.word = re.sub("[a-z]", "", line)
         else:
             _describe(block, line, words)
-    for block in blocks:
-        if not block.rows and not block.word and (block.title_numbers or block.n_sites is not None):
-            raise InputError("the motif has no counts", "Check that the file is whole.", source, f"line {block.line}")
-    return [block for block in blocks if block.rows or block.word or (titled and block is blocks[-1])]
+    return [block for block in blocks if block.rows or block.titled or block.n_sites is not None]
 
 
 def _is_broken_row(words: list[str], block: _Block) -> bool:
