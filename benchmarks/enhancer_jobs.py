@@ -69,6 +69,8 @@ def objectives(options):
         arguments = (*evaluation, point, fit.setup.levels.values)
         if options.gemstat:
             flags = ["-o", peer_name, "-na", "0", *(["-rt", "150"] if model.startswith(("chrmod", "quench")) else [])]
+            if model == "logistic":
+                del files["roles"]  # GEMSTAT aborts on a repressor here.
             if model == "quenching":
                 case = options.shared / "gemstat/reference/quenching_mc2"
                 files["roles"], flags = case / "factor_info.txt", [*flags, "-r", case / "repression.txt"]

@@ -2,9 +2,9 @@
 
 import pkgutil
 
-from .core.errors import InputError, quote
-from .core.results import Result, read_dataset
-from .core.text import PathLike
+from stripewise.core.errors import InputError, quote
+from stripewise.core.results import Result, read_dataset
+from stripewise.core.text import PathLike
 
 # Named, not imported, so that opening one method's result does not load the other methods.
 RESULT_CLASSES = {

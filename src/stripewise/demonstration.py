@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from .core.files import OutputFolder
-from .core.results import Result
-from .core.text import PathLike
-from .enhancer.fitting import fit
-from .enhancer.simulation import simulate
-from .reporting.page import publish
+from stripewise.core.files import OutputFolder
+from stripewise.core.results import Result
+from stripewise.core.text import PathLike
+from stripewise.enhancer.fitting import fit
+from stripewise.enhancer.simulation import simulate
+from stripewise.reporting.page import publish
 
 
 def demo(

@@ -213,7 +213,8 @@ def test_bad_input(name, change, message, quick_fit, simulation):
     [
         "Head 1 0\nTail 1 0\nGapA 0 1\nGapB 0 1\nGapC 0 1\n",
         "Head,activator\nTail,Activator\nGapA,repressor\nGapB,repressor\nGapC,REPRESSOR\nOther,unused\n",
-        "My roles\nRole;Factor;Motif\nactivator;Head;\nactivator;Tail;Tail\nrepressor;GapA;\nrepressor;GapB;\nrepressor;GapC;\n",
+        "My roles\nRole;Factor;Motif\nactivator;Head;\nactivator;Tail;Tail\n"
+        "repressor;GapA;\nrepressor;GapB;\nrepressor;GapC;\n",
     ],
 )
 def test_roles_in_any_layout(text, quick_fit, write):

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from stripewise._version import __version__
+from stripewise.cli import enhancer, general
 from stripewise.core.errors import InputError
-
-from . import enhancer, general
 
 app = App(
     name="stripewise",

@@ -7,10 +7,9 @@ from typing import Annotated
 from cyclopts import App, Group, Parameter
 
 from stripewise import enhancer
+from stripewise.cli.common import Output, Paths, SiteFlags, Words, assignments
 from stripewise.core.errors import InputError, quote
 from stripewise.enhancer.options import Model, ModelName, ObjectiveName, Scale, Search, Validation
-
-from .common import Output, Paths, SiteFlags, Words, assignments
 
 app = App(name="enhancer", help="Predict expression from DNA with thermodynamic models.")
 

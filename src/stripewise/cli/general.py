@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import stripewise
-
-from .common import Output, Paths, SiteFlags, announce
+from stripewise.cli.common import Output, Paths, SiteFlags, announce
 
 
 def demo(*, out: Path = Path("stripewise-demo"), seed: int = 0, jobs: int | None = None, force: bool = False) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import InputError, listing, quote
-from .text import PathLike, read_bytes, to_lines
+from stripewise.core.errors import InputError, listing, quote
+from stripewise.core.text import PathLike, read_bytes, to_lines
 
 _SAMPLE_LINES = 200
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

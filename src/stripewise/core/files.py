@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from .errors import InputError, listing
-from .text import PathLike
+from stripewise.core.errors import InputError, listing
+from stripewise.core.text import PathLike
 
 RESULT_FILE = "result.nc"
 

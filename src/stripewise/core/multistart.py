@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from .arrays import Arrays, Flags, Floats
-from .errors import InputError
+from stripewise.core.arrays import Arrays, Flags, Floats
+from stripewise.core.errors import InputError
 
 MAX_ITERATIONS = 1000
 

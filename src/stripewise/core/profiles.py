@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .arrays import Floats, Ints
-from .cells import cell_text
-from .errors import InputError, quote, require_choice, require_names
-from .tables import Table, TableLike, is_number, read_table
+from stripewise.core.arrays import Floats, Ints
+from stripewise.core.cells import cell_text
+from stripewise.core.errors import InputError, quote, require_choice, require_names
+from stripewise.core.tables import Table, TableLike, is_number, read_table
 
 ProfilesLike = TableLike | Mapping[str, ArrayLike] | Floats
 

@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 import xarray as xr
 
-from .errors import InputError
-from .files import RESULT_FILE, OutputFolder
-from .provenance import Provenance, plain
-from .tables import csv_text
-from .text import PathLike
+from stripewise.core.errors import InputError
+from stripewise.core.files import RESULT_FILE, OutputFolder
+from stripewise.core.provenance import Provenance, plain
+from stripewise.core.tables import csv_text
+from stripewise.core.text import PathLike
 
 FORMAT_VERSION = 1
 

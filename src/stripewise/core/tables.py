@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .arrays import Floats
-from .cells import Cells, cell_text, filled_width, read_cells
-from .errors import InputError, listing, quote
-from .text import PathLike
+from stripewise.core.arrays import Floats
+from stripewise.core.cells import Cells, cell_text, filled_width, read_cells
+from stripewise.core.errors import InputError, listing, quote
+from stripewise.core.text import PathLike
 
 TableLike = PathLike | pd.DataFrame
 

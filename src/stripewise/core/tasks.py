@@ -14,10 +14,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from threadpoolctl import threadpool_limits
 
-from .arrays import Arrays
-from .errors import require_range
-from .files import write_files
-from .text import PathLike
+from stripewise.core.arrays import Arrays
+from stripewise.core.errors import require_range
+from stripewise.core.files import write_files
+from stripewise.core.text import PathLike
 
 Shared = TypeVar("Shared")
 Argument = TypeVar("Argument")

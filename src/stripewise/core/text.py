@@ -12,7 +12,7 @@ from typing import IO, cast
 
 import charset_normalizer
 
-from .errors import InputError
+from stripewise.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 

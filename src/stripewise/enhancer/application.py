@@ -12,16 +12,15 @@ from stripewise.core.errors import InputError, listing
 from stripewise.core.profiles import ProfilesLike
 from stripewise.core.provenance import Provenance, digest
 from stripewise.core.text import PathLike
+from stripewise.enhancer.fit_result import EnhancerFit
+from stripewise.enhancer.interface import Readout
+from stripewise.enhancer.objectives import Target
+from stripewise.enhancer.setup import Setup
+from stripewise.enhancer.space import Space
+from stripewise.enhancer.training import read_enhancers
 from stripewise.sequence.fasta import Record, SequencesLike
 from stripewise.sequence.sitemap import SiteMap
 from stripewise.sequence.storage import regions_to_dataset
-
-from .fit_result import EnhancerFit
-from .interface import Readout
-from .objectives import Target
-from .setup import Setup
-from .space import Space
-from .training import read_enhancers
 
 MAX_PREDICTED_VALUES = 50_000_000
 

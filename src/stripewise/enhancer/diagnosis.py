@@ -8,9 +8,8 @@ import xarray as xr
 
 from stripewise.core.arrays import Floats
 from stripewise.core.errors import counted, listing
-
-from .search import PROBE_FOLD
-from .space import Space
+from stripewise.enhancer.search import PROBE_FOLD
+from stripewise.enhancer.space import Space
 
 _ON_BOUND = 1e-3  # in the log of a parameter
 _LARGE_GAP = 0.15  # between the correlations in training and held out

@@ -7,10 +7,9 @@ import pandas as pd
 from stripewise.core.arrays import Floats
 from stripewise.core.errors import counted
 from stripewise.core.results import Result, long_table
+from stripewise.enhancer.setup import Setup
 from stripewise.sequence.fasta import Record
 from stripewise.sequence.storage import records_from_dataset
-
-from .setup import Setup
 
 
 class EnhancerFit(Result):

@@ -14,22 +14,21 @@ from stripewise.core.profiles import ProfilesLike
 from stripewise.core.provenance import Provenance, digest
 from stripewise.core.tasks import Runner
 from stripewise.core.text import PathLike
+from stripewise.enhancer.diagnosis import cautions_for, parameter_statuses
+from stripewise.enhancer.fit_result import EnhancerFit
+from stripewise.enhancer.folds import sharing_dna
+from stripewise.enhancer.objectives import Target
+from stripewise.enhancer.options import Model, ModelName, ObjectiveName, Search, Validation
+from stripewise.enhancer.regulators import PairsLike, RolesLike
+from stripewise.enhancer.search import Problem, agreement_tolerance, near_best, optimise
+from stripewise.enhancer.setup import read_setup
+from stripewise.enhancer.space import Space
+from stripewise.enhancer.training import GenesLike, TrainingSet, check_patterns, read_training_set
+from stripewise.enhancer.validation import Folds
 from stripewise.sequence.fasta import SequencesLike
 from stripewise.sequence.motif_files import MotifsLike
 from stripewise.sequence.rule import SiteRule
 from stripewise.sequence.storage import records_to_dataset
-
-from .diagnosis import cautions_for, parameter_statuses
-from .fit_result import EnhancerFit
-from .folds import sharing_dna
-from .objectives import Target
-from .options import Model, ModelName, ObjectiveName, Search, Validation
-from .regulators import PairsLike, RolesLike
-from .search import Problem, agreement_tolerance, near_best, optimise
-from .setup import read_setup
-from .space import Space
-from .training import GenesLike, TrainingSet, check_patterns, read_training_set
-from .validation import Folds
 
 _WHOLE = "all sequences"
 

@@ -10,10 +10,9 @@ from stripewise.core.errors import counted, require_names, require_range
 from stripewise.core.profiles import ProfilesLike
 from stripewise.core.results import Result, long_table
 from stripewise.core.text import PathLike
+from stripewise.enhancer.application import Application, refuse_too_many
+from stripewise.enhancer.fit_result import EnhancerFit
 from stripewise.sequence.fasta import SequencesLike
-
-from .application import Application, refuse_too_many
-from .fit_result import EnhancerFit
 
 # Samee and Sinha (2014) count a change of 2% as an effect.
 MIN_EFFECT = 0.02

@@ -8,8 +8,7 @@ from stripewise.core.errors import require_choice, require_range
 
 if TYPE_CHECKING:
     from stripewise.core.text import PathLike
-
-    from .fit_result import EnhancerFit
+    from stripewise.enhancer.fit_result import EnhancerFit
 
 ModelName = Literal["direct", "chrmod-unlimited", "chrmod-limited", "quenching", "logistic", "markov"]
 CooperativityForm = Literal["binary", "gaussian", "helical"]

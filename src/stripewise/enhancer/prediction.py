@@ -9,12 +9,11 @@ from stripewise.core.errors import counted
 from stripewise.core.profiles import ProfilesLike
 from stripewise.core.results import Result, long_table
 from stripewise.core.text import PathLike
+from stripewise.enhancer.application import Application
+from stripewise.enhancer.fit_result import EnhancerFit
+from stripewise.enhancer.objectives import Target
 from stripewise.sequence.fasta import SequencesLike
 from stripewise.sequence.storage import site_table, sites_to_dataset
-
-from .application import Application
-from .fit_result import EnhancerFit
-from .objectives import Target
 
 MAX_SITE_VALUES = 20_000_000
 

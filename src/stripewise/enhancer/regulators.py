@@ -10,8 +10,7 @@ import pandas as pd
 from stripewise.core.cells import read_cells
 from stripewise.core.errors import InputError, quote, suggestion
 from stripewise.core.tables import Table, TableLike, from_mapping, read_table
-
-from .options import MAX_RANGE
+from stripewise.enhancer.options import MAX_RANGE
 
 RolesLike = TableLike | Mapping[str, str]
 PairsLike = TableLike | Iterable[tuple[str, str]]
@@ -85,7 +84,7 @@ def _pair_rows(pairs: PairsLike, what: str, factors: Sequence[str]) -> tuple[Tab
     table = read_table(pairs, what=what, key=_PAIR_COLUMNS[0], without_header=[names[0] for names in _PAIR_COLUMNS])
     columns = [table.find(*names) for names in _PAIR_COLUMNS]
     if columns[0] is None or columns[1] is None:
-        columns = [column for column, name in enumerate(table.header) if name][: len(_PAIR_COLUMNS)]
+        columns = [column for column, name in enumerate(table.header[: len(_PAIR_COLUMNS)]) if name]
     if len(columns) < 2:
         raise table.error("there is only one column", "Give two factors on each line.")
     texts = [[""] * len(table.cells)] * len(_PAIR_COLUMNS)

@@ -8,11 +8,10 @@ import numpy as np
 from stripewise.core.arrays import Arrays, Flags, Floats
 from stripewise.core.multistart import Optima, descend
 from stripewise.core.tasks import Runner
+from stripewise.enhancer.interface import Fittable, Predictor
+from stripewise.enhancer.objectives import Target
+from stripewise.enhancer.space import Space
 from stripewise.sequence.sitemap import SiteMap
-
-from .interface import Fittable, Predictor
-from .objectives import Target
-from .space import Space
 
 # A parameter is undetermined if it can move this many fold in a fit that is still near the best.
 PROBE_FOLD = 4.0

@@ -11,16 +11,23 @@ import xarray as xr
 from stripewise.core.errors import InputError, quote, require_names
 from stripewise.core.profiles import Profiles, ProfilesLike, read_profiles
 from stripewise.core.provenance import digest
+from stripewise.enhancer.gemstat.model import GemstatModel
+from stripewise.enhancer.interface import EnhancerModel
+from stripewise.enhancer.options import Model
+from stripewise.enhancer.regulators import (
+    Pair,
+    PairsLike,
+    Regulators,
+    RolesLike,
+    read_cooperativity,
+    read_quenching,
+    read_roles,
+)
 from stripewise.sequence.motif_files import MotifsLike, motif_source, read_motifs
 from stripewise.sequence.motifs import motifs_for
 from stripewise.sequence.rule import SiteRule
 from stripewise.sequence.scanning import Scanner
 from stripewise.sequence.storage import scanner_from_dataset, scanner_to_dataset
-
-from .gemstat.model import GemstatModel
-from .interface import EnhancerModel
-from .options import Model
-from .regulators import Pair, PairsLike, Regulators, RolesLike, read_cooperativity, read_quenching, read_roles
 
 DEFAULT_ENERGY_FRACTION = 0.5
 MAX_FACTORS = 200

@@ -14,18 +14,17 @@ from stripewise.core.provenance import Provenance, digest
 from stripewise.core.results import Result, long_table
 from stripewise.core.tasks import random_stream
 from stripewise.core.text import PathLike
+from stripewise.enhancer.application import refuse_too_many
+from stripewise.enhancer.fit_result import EnhancerFit
+from stripewise.enhancer.options import Model, ModelName
+from stripewise.enhancer.regulators import Pair, Regulators
+from stripewise.enhancer.setup import DEFAULT_ENERGY_FRACTION, Setup
+from stripewise.enhancer.training import MAX_BASES
 from stripewise.sequence.fasta import Record, Region, reverse_complement
 from stripewise.sequence.motifs import Motif
 from stripewise.sequence.rule import SiteRule
 from stripewise.sequence.scanning import Scanner
 from stripewise.sequence.storage import records_from_dataset, records_to_dataset
-
-from .application import refuse_too_many
-from .fit_result import EnhancerFit
-from .options import Model, ModelName
-from .regulators import Pair, Regulators
-from .setup import DEFAULT_ENERGY_FRACTION, Setup
-from .training import MAX_BASES
 
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)
 _MAX_SITES_PER_FACTOR = 5

@@ -8,9 +8,8 @@ import numpy as np
 
 from stripewise.core.arrays import Floats
 from stripewise.core.errors import InputError, quote, require_names
-
-from .interface import Parameter
-from .options import Search
+from stripewise.enhancer.interface import Parameter
+from stripewise.enhancer.options import Search
 
 Value = TypeVar("Value")
 

@@ -10,9 +10,8 @@ from stripewise.core.profiles import Profiles, ProfilesLike, read_profiles
 from stripewise.core.provenance import digest
 from stripewise.core.tables import TableLike, from_mapping, read_table
 from stripewise.core.text import PathLike
+from stripewise.enhancer.folds import sharing_dna
 from stripewise.sequence.fasta import Record, SequencesLike, sequence_source, stream_records
-
-from .folds import sharing_dna
 
 GenesLike = TableLike | Mapping[str, str]
 

@@ -12,11 +12,10 @@ from stripewise.core.arrays import Flags, Floats, Ints
 from stripewise.core.errors import InputError, counted
 from stripewise.core.multistart import Optima
 from stripewise.core.tasks import random_stream
-
-from .folds import deal, groups
-from .options import Validation
-from .search import Problem
-from .training import TrainingSet
+from stripewise.enhancer.folds import deal, groups
+from stripewise.enhancer.options import Validation
+from stripewise.enhancer.search import Problem
+from stripewise.enhancer.training import TrainingSet
 
 MIN_GROUPS = 3
 

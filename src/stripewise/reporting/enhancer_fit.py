@@ -7,8 +7,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from stripewise.enhancer.fit_result import EnhancerFit
 from stripewise.enhancer.search import PROBE_FOLD, agreement_tolerance
-
-from .drawing import (
+from stripewise.reporting.drawing import (
     BLUE,
     GREY,
     PALE,

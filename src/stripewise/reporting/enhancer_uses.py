@@ -8,8 +8,7 @@ from matplotlib.lines import Line2D
 from stripewise.enhancer.knockdowns import Knockdown
 from stripewise.enhancer.prediction import Prediction
 from stripewise.enhancer.simulation import Simulation
-
-from .drawing import (
+from stripewise.reporting.drawing import (
     BLUE,
     GREY,
     PALE,
@@ -23,7 +22,7 @@ from .drawing import (
     shorten,
     shown_note,
 )
-from .enhancer_fit import factor_section
+from stripewise.reporting.enhancer_fit import factor_section
 
 _MAX_MAPS = 40
 _MAX_STEMS = 200

@@ -20,8 +20,7 @@ from stripewise.core.errors import require_choice
 from stripewise.core.files import OutputFolder
 from stripewise.core.results import Result
 from stripewise.core.text import PathLike
-
-from .drawing import STYLE, Section
+from stripewise.reporting.drawing import STYLE, Section
 
 REPORT_FILE = "report.html"
 FIGURE_FORMATS = ("svg", "pdf", "png")

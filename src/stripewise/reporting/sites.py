@@ -3,9 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from stripewise.reporting.drawing import BLUE, PALE, Section, legend_above, new_axes, shorten, shown_note
 from stripewise.sequence.annotation import Sites
-
-from .drawing import BLUE, PALE, Section, legend_above, new_axes, shorten, shown_note
 
 _MAX_MOTIFS = 50
 _BINS = 300

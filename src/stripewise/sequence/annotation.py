@@ -13,13 +13,12 @@ from stripewise.core.errors import counted, listing
 from stripewise.core.provenance import Provenance, digest
 from stripewise.core.results import Result
 from stripewise.core.text import PathLike
-
-from .fasta import Region, SequencesLike, sequence_source, stream_records
-from .motif_files import MotifsLike, motif_source, read_motifs
-from .motifs import p_values
-from .rule import SiteRule
-from .scanning import Scanner
-from .storage import regions_to_dataset, scanner_to_dataset, site_table, sites_to_dataset
+from stripewise.sequence.fasta import Region, SequencesLike, sequence_source, stream_records
+from stripewise.sequence.motif_files import MotifsLike, motif_source, read_motifs
+from stripewise.sequence.motifs import p_values
+from stripewise.sequence.rule import SiteRule
+from stripewise.sequence.scanning import Scanner
+from stripewise.sequence.storage import regions_to_dataset, scanner_to_dataset, site_table, sites_to_dataset
 
 DEFAULT_MIN_BITS = 9.0
 

@@ -17,8 +17,7 @@ from numpy.typing import ArrayLike
 from stripewise.core.arrays import Floats
 from stripewise.core.errors import InputError, quote
 from stripewise.core.text import PathLike, read_lines
-
-from .motifs import DEFAULT_PSEUDOCOUNT, Motif
+from stripewise.sequence.motifs import DEFAULT_PSEUDOCOUNT, Motif
 
 MotifsLike = PathLike | Sequence[PathLike | Motif] | Mapping[str, ArrayLike]
 

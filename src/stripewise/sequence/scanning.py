@@ -1,8 +1,4 @@
-"""Finds every site of a set of motifs on both strands.
-
-A table says, for each short word, which motifs could still reach their threshold if their most telling
-stretch read that word. One pass looks the sequence up in it, and only those few places get a full score.
-"""
+"""Finds every site of a set of motifs, on both strands."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,19 +8,16 @@ import numpy as np
 
 from stripewise.core.arrays import Bytes, Floats, Ints, offsets_of
 from stripewise.core.errors import InputError, quote, require_names
-from stripewise.core.jit import kernel
-
-from .motifs import MAX_MOTIF_LENGTH, Motif, energy_at
-from .rule import SiteRule
-from .sitemap import SiteMap
+from stripewise.sequence.motifs import Motif, energy_at
+from stripewise.sequence.rule import SiteRule
+from stripewise.sequence.sieve import MARGIN, Sieve, find_sites, make_sieve
+from stripewise.sequence.sitemap import SiteMap
 
 MAX_SITES = 30_000_000
 
 _UNKNOWN = 4
 _TIE = 1e-10  # A word exactly on the threshold is a site, however its sum was rounded.
 _BATCH_BASES = 1 << 22
-_CHUNK = 1 << 12
-_MARGIN = b"N" * (MAX_MOTIF_LENGTH + 16)
 
 
 @dataclass(frozen=True)
@@ -77,12 +70,12 @@ class Scanner:
     def scan(self, dna: Iterable[bytes]) -> SiteMap:
         """The sites of each sequence. A word with any letter but A, C, G, T or U is never a site."""
         maps, n_sites = [], 0
-        lookups: dict[int, tuple[Ints, Ints, Ints]] = {}
+        sieve = None
         for batch in _batches(dna):
-            word_length = 8 if lookups.get(8) or sum(map(len, batch)) > 200_000 else 5
-            if word_length not in lookups:
-                lookups[word_length] = self._lookup(word_length)
-            maps.append(self._scan_batch(batch, word_length, lookups[word_length], MAX_SITES - n_sites))
+            if sieve is None:  # The first batch is small only if it is the whole input.
+                lengths, limits = np.repeat(self.lengths, 2), np.repeat(self.max_energy + _TIE, 2)
+                sieve = make_sieve(self._energies, lengths, limits, sum(map(len, batch)))
+            maps.append(self._scan_batch(batch, sieve, MAX_SITES - n_sites))
             n_sites += len(maps[-1])
         return maps[0] if len(maps) == 1 else SiteMap.join(maps)
 
@@ -106,49 +99,30 @@ class Scanner:
     @cached_property
     def _energies(self) -> Floats:
         """[2 * motif + strand, position, code], and 0 past a motif's end."""
-        table = np.zeros((2 * len(self.motifs), self.lengths.max() + 8, 8))
+        table = np.zeros((2 * len(self.motifs), self.lengths.max(), 8))
         for index, scores in enumerate(self.log_odds):
             energies = scores.max(axis=1, keepdims=True) - scores
             table[2 * index : 2 * index + 2, : len(scores), :4] = energies, energies[::-1, ::-1]
             table[2 * index : 2 * index + 2, : len(scores), _UNKNOWN] = np.inf
         return table
 
-    def _lookup(self, word_length: int) -> tuple[Ints, Ints, Ints]:
-        """Each word's run of candidate strands, those runs, and where in each strand's motif the word lies."""
-        words, shifts = [], []
-        for strand, energies in enumerate(self._energies[:, :, :4]):
-            limit = self.max_energy[strand // 2] + 2 * _TIE
-            # A stretch whose words have a low mean affinity lets few of them through.
-            telling = np.convolve(np.log(np.exp(-energies).mean(axis=1)), np.ones(word_length), "valid")
-            shift = int(np.argmin(telling[: self.lengths[strand // 2]]))
-            total = np.zeros(1)
-            for position in energies[shift : shift + word_length][::-1]:
-                total = np.add.outer(position, total).ravel()
-            words.append(np.flatnonzero(total <= limit))
-            shifts.append(shift)
-        word = np.concatenate(words)
-        strands = np.repeat(np.arange(len(words), dtype=np.uint32), [len(part) for part in words])
-        first = offsets_of(np.bincount(word, minlength=4**word_length)).astype(np.uint32)
-        return first, strands[np.argsort(word.astype(np.uint16), kind="stable")], np.array(shifts, np.uint64)
-
-    def _scan_batch(self, batch: list[bytes], word_length: int, lookup: tuple[Ints, Ints, Ints], room: int) -> SiteMap:
-        text = np.frombuffer(b"N".join([_MARGIN, *batch, _MARGIN]), np.uint8)
-        edges = offsets_of([len(dna) + 1 for dna in batch]) + len(_MARGIN) + 1
-        lengths, limits = np.repeat(self.lengths, 2).astype(np.uint64), np.repeat(self.max_energy + _TIE, 2)
+    def _scan_batch(self, batch: list[bytes], sieve: Sieve, room: int) -> SiteMap:
+        margin = b"N" * MARGIN
+        # The sieve's word for the last site may end past the sequence, so a second margin is scanned too.
+        text = np.frombuffer(b"N".join([margin, *batch, margin, margin]), np.uint8)
+        edges = offsets_of([len(dna) + 1 for dna in batch]) + MARGIN + 1
         parts, position = [], 0
-        while position < len(text) - 2 * len(_MARGIN):
-            keys = np.empty((1 << 16) + len(lengths), np.int64)
+        while position < len(text) - 2 * MARGIN:
+            keys = np.empty((1 << 16) + len(sieve.lengths), np.int64)
             energies = np.empty(len(keys))
-            position, n_found = _find_sites(
-                text, position, self._codes, word_length, *lookup, self._energies, lengths, limits, keys, energies
-            )
+            position, n_found = find_sites(text, position, self._codes, sieve, keys, energies)
             parts.append((keys[:n_found], energies[:n_found]))
             if (room := room - n_found) < 0:
                 cause = f"there are more than the limit of {MAX_SITES:,} sites"
                 raise InputError(cause, "Raise the site threshold, or scan less sequence at a time.")
         keys, energies = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(keys, kind="stable")
-        place, strand = np.divmod(keys[order], len(lengths))
+        place, strand = np.divmod(keys[order], len(sieve.lengths))
         first = np.searchsorted(place, edges)
         start, factor = place - np.repeat(edges[:-1], np.diff(first)), strand >> 1
         return SiteMap(first, start, start + self.lengths[factor], factor, (strand & 1) > 0, energies[order])
@@ -185,62 +159,3 @@ def _background(text: str, dna: Iterable[bytes]) -> Floats:
         remedy = "Give uniform, input, a GC fraction such as 0.41, or frequencies A,C,G,T that sum to 1."
         raise InputError(f"the background cannot be {quote(text)}", remedy)
     return np.asarray(numbers / numbers.sum())
-
-
-@kernel
-def _find_sites(
-    text: Bytes,
-    position: int,
-    code_of: Bytes,
-    word_length: int,
-    first_candidate: Ints,
-    candidates: Ints,
-    shifts: Ints,
-    energy_table: Floats,
-    lengths: Ints,
-    limits: Floats,
-    keys: Ints,
-    energies: Floats,
-) -> tuple[int, int]:
-    """Scan the words from `position` on until the outputs are full. Returns where to go on, and a count.
-
-    `text` has a margin at each end, and `position` counts from the end of the first. A site's key is its
-    start in `text` times the number of strands, plus its strand. Unsigned indices spare the compiler a
-    check for negative ones.
-    """
-    margin, n_strands = len(_MARGIN), len(lengths)
-    mask = np.uint64(4**word_length - 1)
-    promising = np.empty(len(first_candidate) - 1, np.uint8)
-    for index in range(len(promising)):
-        promising[index] = first_candidate[index + 1] > first_candidate[index]
-    codes = np.empty(_CHUNK + 2 * margin, np.uint8)
-    hits = np.empty(_CHUNK + 1, np.uint64)
-    n_found = 0
-    while position < len(text) - 2 * margin:
-        size = min(_CHUNK, len(text) - 2 * margin - position)
-        piece = text[position : position + size + 2 * margin]
-        for index in range(len(piece)):
-            codes[index] = code_of[piece[index]]
-        word = np.uint64(0)
-        for index in range(margin, margin + word_length - 1):
-            word = (word << np.uint64(2)) | np.uint64(codes[index] & 3)
-        incoming, n_hits = codes[margin + word_length - 1 :], np.uint64(0)
-        for index in range(size):
-            word = (word << np.uint64(2)) | np.uint64(incoming[index] & 3)
-            hits[n_hits] = ((word & mask) << np.uint64(16)) | np.uint64(index)
-            n_hits += np.uint64(promising[word & mask])
-        for hit in hits[:n_hits]:
-            word, place = hit >> np.uint64(16), hit & np.uint64(0xFFFF)
-            if n_found + n_strands > len(keys):
-                return int(position + np.int64(place)), n_found
-            for candidate in range(first_candidate[word], first_candidate[word + np.uint64(1)]):
-                strand = candidates[candidate]
-                start = place + np.uint64(margin) - shifts[strand]
-                energy = 0.0
-                for offset in range(lengths[strand]):
-                    energy += energy_table[strand, offset, codes[start + offset]]
-                keys[n_found] = (position + np.int64(start)) * n_strands + np.int64(strand)
-                energies[n_found] = energy
-                n_found += energy <= limits[strand]
-        position += size
-    return position, n_found

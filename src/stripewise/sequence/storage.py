@@ -7,11 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from stripewise.core.arrays import offsets_of
-
-from .fasta import Record, Region
-from .motifs import Motif
-from .scanning import Scanner
-from .sitemap import SiteMap
+from stripewise.sequence.fasta import Record, Region
+from stripewise.sequence.motifs import Motif
+from stripewise.sequence.scanning import Scanner
+from stripewise.sequence.sitemap import SiteMap
 
 
 def scanner_to_dataset(scanner: Scanner) -> xr.Dataset:

@@ -7,12 +7,11 @@ import numpy as np
 
 from stripewise.core.arrays import Floats, Ints
 from stripewise.core.errors import InputError
+from stripewise.enhancer.gemstat.partition import LANES, Plan, sweep
+from stripewise.enhancer.gemstat.planning import Mode
 from stripewise.enhancer.options import Model
 from stripewise.enhancer.regulators import Pair
 from stripewise.sequence.sitemap import SiteMap
-
-from .partition import LANES, Plan, sweep
-from .planning import Mode
 
 MAX_TALLIES = 200_000_000
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from stripewise.core.arrays import Floats, Ints
 from stripewise.core.jit import kernel
+from stripewise.enhancer.gemstat.readouts import expression
 from stripewise.enhancer.interface import Pullback
 from stripewise.sequence.sitemap import SiteMap
-
-from .readouts import expression
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,14 @@ import numpy as np
 
 from stripewise.core.arrays import Flags, Floats, Ints
 from stripewise.core.errors import InputError
+from stripewise.enhancer.gemstat.ensembles import Cooperativity, Ensemble
+from stripewise.enhancer.gemstat.logistic import LogisticReadout
+from stripewise.enhancer.gemstat.planning import BindingRules, Mode, make_plan
+from stripewise.enhancer.gemstat.readouts import MarkovReadout, ThermodynamicReadout
 from stripewise.enhancer.interface import Parameter, Readout
 from stripewise.enhancer.options import Model
 from stripewise.enhancer.regulators import Regulators, refuse_role
 from stripewise.sequence.sitemap import SiteMap
-
-from .ensembles import Cooperativity, Ensemble
-from .logistic import LogisticReadout
-from .planning import BindingRules, Mode, make_plan
-from .readouts import MarkovReadout, ThermodynamicReadout
 
 # Starts, bounds and limits. Binding is K times the factor's highest level, so that units do not matter.
 _RANGES = {

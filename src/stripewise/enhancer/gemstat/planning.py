@@ -8,9 +8,8 @@ import numpy as np
 from stripewise.core.arrays import Flags, Ints, offsets_of
 from stripewise.core.errors import InputError
 from stripewise.core.jit import kernel
+from stripewise.enhancer.gemstat.partition import Plan
 from stripewise.sequence.sitemap import SiteMap
-
-from .partition import Plan
 
 MAX_PLAN_ENTRIES = 50_000_000
 

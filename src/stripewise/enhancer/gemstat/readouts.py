@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stripewise.core.arrays import Floats
+from stripewise.enhancer.gemstat.ensembles import Ensemble
 from stripewise.enhancer.interface import Pullback
-
-from .ensembles import Ensemble
 
 
 def expression(log_effect: Floats, values: Floats) -> Floats:

@@ -17,17 +17,16 @@ from stripewise.enhancer.objectives import Target
 from stripewise.enhancer.options import Search
 from stripewise.enhancer.regulators import Regulators, read_cooperativity, read_quenching, read_roles
 from stripewise.enhancer.search import Problem, optimise
+from stripewise.enhancer.seq2expr.data_files import format_predictions, read_given_sites, read_matrix, read_thresholds
+from stripewise.enhancer.seq2expr.flags import Flags
+from stripewise.enhancer.seq2expr.own_basal import OwnBasalModel
+from stripewise.enhancer.seq2expr.parameter_files import Key, Layout, Values
 from stripewise.enhancer.setup import checked_levels
 from stripewise.enhancer.space import Space
 from stripewise.enhancer.training import check_patterns, match_expression, read_enhancers
 from stripewise.sequence.motif_files import read_motifs
 from stripewise.sequence.rule import SiteRule
 from stripewise.sequence.scanning import Scanner
-
-from .data_files import format_predictions, read_given_sites, read_matrix, read_thresholds
-from .flags import Flags
-from .own_basal import OwnBasalModel
-from .parameter_files import Key, Layout, Values
 
 _DEFAULTS = {"binding": 1, "activation": 1, "repression": 1, "cooperativity": 1, "basal": 0.01}
 _LOWER = {"binding": 0.01, "activation": 1, "repression": 1e-40, "cooperativity": 0.01, "basal": 1e-5, "beta": 0}
