@@ -76,13 +76,13 @@ def test_p_values_match_enumeration_and_err_on_the_safe_side(seed):
     words = np.array(list(itertools.product(range(4), repeat=7)))
     energy, chance = scores.max(axis=1).sum() - scores[np.arange(7), words].sum(axis=1), BACKGROUND[words].prod(axis=1)
     some = np.maximum(energy[::97], 0)
-    exact, loose = (np.array([chance[energy <= limit + slack].sum() for limit in some]) for slack in (1e-12, 7e-4))
+    exact, loose = (np.array([chance[energy <= limit + slack].sum() for limit in some]) for slack in (1e-12, 7 * 5e-4))
     found = p_values(scores, BACKGROUND, some)
     assert (exact - 1e-12 <= found).all() and (found <= loose + 1e-12).all()
     for p_value in (1e-9, 1e-3, 0.05, 1):
         limit = energy_at(scores, BACKGROUND, p_value)
         assert chance[energy <= limit].sum() <= p_value + 1e-12
-        assert p_value == 1 or chance[energy <= limit + 1e-3].sum() > p_value
+        assert p_value == 1 or chance[energy <= limit + 8 * 5e-4].sum() > p_value
     assert energy.max() <= limit
 
 

@@ -12,7 +12,7 @@ DEFAULT_PSEUDOCOUNT = 0.25
 MAX_MOTIF_LENGTH = 100
 
 # Energies are rounded down to this step, in nats, so a p-value is never too small.
-_ENERGY_STEP = 1e-4
+_ENERGY_STEP = 5e-4
 
 
 @dataclass(frozen=True)
