@@ -120,3 +120,17 @@ def test_help_loads_nothing_slow(words):
     loaded = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert run.returncode == 0 and "Usage" in run.stdout and "cyclopts" in loaded
     assert not loaded & {"numba", "matplotlib", "numpy", "pandas"}
+
+
+def test_no_command_replaces_another_result_unasked(command, fitted, simulation, tmp_path):
+    fit, data = tmp_path / "fit", tmp_path / "enhancer-data"
+    fitted.save(fit)
+    simulation.save(data)
+    for arguments in (
+        ["enhancer", "knockdown", fit, "--out", fit, "--force"],
+        ["sites", data / "sequences.fa", "--motifs", data / "motifs.wtmx", "--out", data, "--force"],
+        ["report", data, "--out", fit],
+        ["demo", "--out", tmp_path],
+    ):
+        assert command(*arguments)[0] == 2
+    assert stripewise.load(fit).data.equals(fitted.data) and stripewise.load(data).data.equals(simulation.data)

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from stripewise.core.files import OutputFolder
+from stripewise.catalogue import load
+from stripewise.core.files import RESULT_FILE, OutputFolder
 from stripewise.core.results import Result
 from stripewise.core.text import PathLike
 from stripewise.enhancer.fitting import fit
@@ -15,11 +16,9 @@ def demo(
 ) -> dict[Path, Result]:
     """Simulate data, fit it and draw the reports. Returns each result by the folder under `out` that holds it."""
     fit_folder = OutputFolder(Path(out) / "enhancer-fit", force=force)
-    # Any data that is there is from a demo that was stopped, or that is being replaced.
-    data_folder = OutputFolder(Path(out) / "enhancer-data", force=True)
-    simulation = simulate(seed=seed)
-    publish(simulation, data_folder)
-    data = data_folder.path
+    simulation, data = simulate(seed=seed), Path(out) / "enhancer-data"
+    is_resumed = (data / RESULT_FILE).exists() and load(data).data.equals(simulation.data)
+    publish(simulation, OutputFolder(data, force=force or is_resumed))
     fitted = fit(
         data / "sequences.fa",
         expression=data / "expression.csv",
@@ -33,4 +32,4 @@ def demo(
         checkpoint=fit_folder.checkpoint,
     )
     publish(fitted, fit_folder)
-    return {data_folder.path: simulation, fit_folder.path: fitted}
+    return {data: simulation, fit_folder.path: fitted}

@@ -112,3 +112,16 @@ def test_writing_follows_a_link(write, tmp_path):
     (tmp_path / "link").symlink_to(write("old"))
     write_files({tmp_path / "link": "new"})
     assert (tmp_path / "link").is_symlink() and (tmp_path / "table.csv").read_text() == "new"
+
+
+def test_force_spares_inputs_edited_files_and_the_neighbours_of_a_copy(tmp_path):
+    OutputFolder(tmp_path).publish({"result.nc": "old", "data.fa": "old", "figure.svg": "old"})
+    for source in (tmp_path, tmp_path / "data.fa"):
+        with pytest.raises(InputError, match="is an input of the command"):
+            OutputFolder(tmp_path, force=True, reads=[None, source])
+    (tmp_path / "figure.svg").write_text("edited")
+    OutputFolder(tmp_path, force=True).publish({"result.nc": "new"})
+    assert visible(tmp_path) == {"result.nc": "new", "figure.svg": "edited"}
+    (tmp_path / ".stripewise/files.txt").unlink()
+    with pytest.raises(InputError, match="no record of writing it"):
+        OutputFolder(tmp_path, force=True).publish({"result.nc": "newer", "figure.svg": "new"})

@@ -57,6 +57,8 @@ def read(source, **options):
         CLEAN.encode("cp1252"),
         gzip.compress(CLEAN.encode()),
         LONG,
+        "".join(f'"{index}" {line}\n' for index, line in enumerate(LONG.replace(",", " ").splitlines()))[4:],
+        "# " + CLEAN.replace(",", " ").replace("factor", "Rows"),
         "position,007,nan,Krüppel\n"
         + "".join(f"{21 + j},{a},{b},{c}\n" for j, (a, b, c) in enumerate(zip(*VALUES, strict=True))),
     ],
@@ -114,6 +116,8 @@ def test_missing_values(spelling, write):
         ("factor\na\n", "only one column"),
         ("factor\t1\t2\na\t1,250\t3\n", "line 2, column '1': '1,250' could have a decimal comma"),
         ("factor;1;2\na;1.250;980\n", "could have a decimal point or a thousands separator"),
+        ("factor,time,1,2,3\na,14,1,2,3\n", "column 'time': among numbered conditions"),
+        ("id,ap,value\na,1,2\na,2,3\n", "If the table is long, name its columns"),
         ("factor;1;2\na;1,5;2.5\n", "another decimal mark"),
         (CLEAN.replace("1.25", "12%"), "'12%' is not a number"),
         (CLEAN.replace("1.25", "1_25"), "'1_25' is not a number"),
@@ -172,3 +176,13 @@ def test_formulas_stay_text_and_are_read_back(write):
     assert written.startswith("name,'=head\n")
     table = read_table(write(written), what="names")
     assert (table.header, table.text(0)) == (["name", "=head"], names)
+
+
+def test_what_pandas_makes_of_a_table(write):
+    frame = pd.DataFrame(VALUES, index=NAMES, columns=CONDITIONS)
+    assert read(frame.assign(**{"Unnamed: 4": np.nan})) == read(dict(frame.iterrows())) == (NAMES, CONDITIONS, VALUES)
+    assert read(write(frame.T.to_csv()), array_names=NAMES) == (NAMES, CONDITIONS, VALUES)
+
+
+def test_conditions_that_only_python_takes_for_numbers_keep_their_names(write):
+    assert read(write("factor,14_1,1E1,inf\na,1,2,3\n"))[1] == ["14_1", "1E1", "inf"]

@@ -1,3 +1,4 @@
+import itertools
 from typing import get_args
 
 import numpy as np
@@ -83,6 +84,11 @@ def test_a_band_holds_the_fit_near_an_earlier_one(quick_fit, simulation):
     assert fit.parameters.set_index("parameter").loc["activation:Tail", "lower_bound"] == 1
     assert fit.settings["sites"]["min_bits"] == 6
     assert any("held-out scores are too high" in caution for caution in fit.cautions)
+    assert "no score on unseen sequences" in repr(enhancer.predict(fit, simulation.sequences))
+    masked = quick_fit(search=Search(starts=1, around=earlier), threshold=SiteRule(skip_masked=True))
+    assert (masked.settings["sites"]["min_bits"], masked.settings["sites"]["skip_masked"]) == (6, True)
+    with pytest.raises(InputError, match="lie outside the band"):
+        quick_fit(search=Search(around=earlier, bounds={"binding:GapA": (5, 9)}))
     with pytest.raises(InputError, match="earlier fit has another model"):
         quick_fit(search=Search(around=earlier), model="markov")
 
@@ -198,6 +204,8 @@ def with_cell(table, row, columns, value):
         ("search", lambda _: Search(bounds={"basal": (1, 0.1)}), "'basal' cannot be 1 to 0.1"),
         ("search", lambda _: Search(fixed={"binding": 1e30}), "'binding:Head' cannot be 1e"),
         ("search", lambda _: Search(scale="shared"), "ignores scale"),
+        ("columns", lambda _: {"value": "smothed"}, "no column is named 'smothed'"),
+        ("expression", lambda t: t.iloc[:, 4:].to_numpy(), "has 47 conditions and the factors have 50"),
         ("exclude_gene", lambda _: "eve", "no table says"),
         ("folds", lambda _: 1, "cannot be 1"),
         ("seed", lambda _: -1, "seed cannot be -1"),
@@ -231,3 +239,24 @@ def test_pairs_in_any_layout(text, quick_fit, write):
 def test_quenching_columns_go_by_name(quick_fit, write):
     fit = quick_fit(model="quenching", quenching=write("Target,Quencher\nHead,GapA\n"))
     assert fit.setup.regulators.quenching == [("GapA", "Head")]
+
+
+def test_groups_do_not_depend_on_order_and_hold_near_copies():
+    x, other = (bytes(row) for row in np.random.default_rng(0).choice(np.frombuffer(b"ACGT", np.uint8), (2, 1000)))
+    for dna in itertools.permutations([x[:448], x[:465], x[400:900]]):
+        assert folds.groups([*dna, other], None).tolist() == [0, 0, 0, 1]
+    near_copy = bytearray(x)
+    near_copy[::30] = reverse_complement(x[::30])[::-1]
+    assert (
+        folds.groups([x, other, *[bytes(near_copy) + b"N" * n for n in range(99)]], None).tolist() == [0, 1] + [0] * 99
+    )
+
+
+def test_a_pair_keeps_its_distance_without_a_type(quick_fit, write):
+    fit = quick_fit(cooperativity=write("first,second,distance,first_strand\nHead,Head,10,+\n"))
+    assert fit.setup.regulators.cooperative == [("Head", "Head", 10, "+?")]
+
+
+def test_the_estimate_is_the_best_of_the_ensemble(quick_fit):
+    losses = quick_fit(objective="wpgp", search=Search(starts=1)).data["ensemble_loss"].values
+    assert losses[0] <= losses.min() + 1e-6

@@ -186,3 +186,14 @@ def test_own_basal_weights_have_exact_gradients(fitted):
 def test_flags_that_cannot_be_honoured_are_named(flags, message, run):
     with pytest.raises(InputError, match=message):
         run(flags)
+
+
+def test_the_free_flags_of_gemstat_gl(run, write):
+    write(LAYOUT.format(START), "start.par")
+    write("1 0 1 1 1\n0\n1 1\n1 1 0\n1\n1 1 1 1 1\n", "free.txt")
+    run("-onebeta -p start.par -ff free.txt -po trained.par")
+    same = {
+        key for key, value in LAYOUT.read("trained.par", []).items() if value == START[key] != 1 and key[0] != "theta"
+    }
+    assert {("binding", "Tail"), ("cooperativity", "Head:Head"), ("repression", "GapC")} <= same
+    assert not same & {("binding", "Head"), ("repression", "GapB"), ("activation", "Tail"), ("basal", 0)}

@@ -66,6 +66,7 @@ def test_regions_are_stranded_and_keep_their_order(write):
         ("nan\t-1\t3", "is not a region"),
         ("nan\t1\t3\tx\t-", "strand is not where BED has it"),
         ("nan\t1\t3\tx\nnan\t2\t4\tx", "two regions are named 'x'"),
+        ("nan\tNA\tNA\nnan\t1\t3", "line 1: 'NA' to 'NA' is not a region"),
         ("", "no regions"),
     ],
 )
@@ -93,6 +94,10 @@ FORMATS = {
     "transfac": "AC M1\nXX\nID m\nP0 T G C A\n" + lines(COUNTS[:, ::-1], "0{0} {1} N") + "XX\nCC 1 2 3 4\n//\n",
     "meme": "MEME version 4\n0.1 0.2 0.3 0.4\nMOTIF m\nletter-probability matrix: w= 6 nsites= 10.0\n"
     + lines(COUNTS / 10),
+    "commented header": "# T G C A\n" + lines(COUNTS[:, ::-1]),
+    "doubled line ends": lines(COUNTS).replace("\n", "\r\n"),
+    "pandas rows": ",0,1,2,3,4,5\n" + lines(COUNTS.T, "{2},{1}", ","),
+    "numbered title": ">m 9\n" + lines(COUNTS),
     "cluster-buster": ">m\n# WEIGHT: 3\n" + lines(COUNTS).replace("\n", "\n\n", 2),
 }
 
@@ -182,7 +187,10 @@ def test_a_square_table_is_oriented_by_its_totals(write):
         ("", "no motif was found"),
         (">a\nACGTAC\n>b\nGGTA\n", "looks like sequences"),
         (FORMATS["gemstat"].replace("m 6", "m 7"), "should have 7 positions but has 6"),
-        (FORMATS["gemstat"].replace("<", ""), "lacks its closing"),
+        (FORMATS["gemstat"] + ">cut 6\n1 2 3 4\n", "lacks its closing"),
+        (">m\n" + FORMATS["bare columns"].replace("0\t10\t0\t0", "NA NA NA NA"), "line 5: 'NA' is not a number"),
+        (FORMATS["bare columns"].replace("5\t0\t2\t3", "5 - - -"), "line 5: '-' is not a number"),
+        (FORMATS["meme"].replace("w= 6", "w= 1e999"), "should have inf positions"),
         (FORMATS["gemstat"].replace("2 8", "2 B"), "line 3: 'B' is not a number"),
         (FORMATS["bare columns"].replace("\t8", "\tx8"), "line 2: 'x8' is not a number"),
         (FORMATS["bare columns"].replace("\t8", ""), "rows of different lengths"),
@@ -210,3 +218,18 @@ def test_damaged_motif_files_give_motifs_or_a_message(text, place, cut, junk, wr
     with contextlib.suppress(InputError):
         motifs = read_motifs(write(text[:place] + junk + text[place + cut :]))
         assert all(motif.counts.shape[1] == 4 and motif.counts.min() >= 0 for motif in motifs)
+
+
+def test_a_header_says_where_the_strand_is(write):
+    bed = write("chrom,start,end,name,gene,size,strand\nnan,0,3,e,eve,,-\nnan,0,3,f,eve,,*\n", "regions.csv")
+    assert read_sequences(write(FASTA), regions=bed) == {"e": "CAA", "f": "TTG"}
+
+
+def test_sequences_from_python():
+    from Bio.Seq import Seq
+    from Bio.SeqRecord import SeqRecord
+
+    assert read_sequences({"a": SeqRecord(Seq("ACG")), "b": Seq("T")}) == {"a": "ACG", "b": "T"}
+    for sequences in (["ACGT"], {"a": float("nan")}):
+        with pytest.raises(InputError):
+            read_sequences(sequences)

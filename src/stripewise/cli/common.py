@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Group, Parameter
 
 from stripewise.core.errors import InputError, quote
-from stripewise.core.files import OutputFolder
+from stripewise.core.files import REPORT_FILE, OutputFolder
 from stripewise.sequence.rule import SiteRule
 
 if TYPE_CHECKING:
@@ -34,9 +34,11 @@ class Output:
     out: Path | None = None
     force: bool = False
 
-    def run(self, default_name: str, analysis: Callable[[OutputFolder], "Result"]) -> None:
+    def run(
+        self, default_name: str, reads: Sequence[Path | None], analysis: Callable[[OutputFolder], "Result"]
+    ) -> None:
         """Claim the folder, do the analysis, save it and say what it found."""
-        folder = OutputFolder(self.out or f"stripewise-{default_name}", force=self.force)
+        folder = OutputFolder(self.out or f"stripewise-{default_name}", force=self.force, reads=reads)
         result = analysis(folder)
         from stripewise.reporting.page import publish
 
@@ -61,7 +63,7 @@ class SiteFlags:
 
 
 def announce(result: "Result", folder: Path) -> None:
-    print(f"{result}\nReport: {folder / 'report.html'}")
+    print(f"{result}\nReport: {folder / REPORT_FILE}")
 
 
 def assignments(option: str, words: Sequence[str], example: str) -> dict[str, str]:

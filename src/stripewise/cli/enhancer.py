@@ -162,6 +162,7 @@ def fit(
     """
     output.run(
         "fit",
+        [sequences, expression, factors, *motifs, roles, cooperativity, quenching, regions, genes, search.around],
         lambda folder: enhancer.fit(
             sequences,
             expression=expression,
@@ -216,6 +217,7 @@ def predict(
     """
     output.run(
         "prediction",
+        [fit, sequences, factors, regions],
         lambda _: enhancer.predict(fit, sequences, factors=factors, regions=regions, columns=_columns(columns)),
     )
 
@@ -256,6 +258,7 @@ def knockdown(
     """
     output.run(
         "knockdown",
+        [fit, sequences, factors, regions],
         lambda _: enhancer.knockdown(
             fit,
             sequences,
@@ -299,6 +302,7 @@ def simulate(
     """
     output.run(
         "simulation",
+        [fit],
         lambda _: enhancer.simulate(
             fit, n_sequences=n_sequences, length=length, noise=noise, model=model and model.model(), seed=seed
         ),

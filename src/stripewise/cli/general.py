@@ -51,7 +51,9 @@ def sites(
         A BED file of the parts to scan. Positions stay genomic.
     """
     output.run(
-        "sites", lambda _: stripewise.sites(sequences, motifs=motifs, threshold=threshold.rule(), regions=regions)
+        "sites",
+        [sequences, regions, *motifs],
+        lambda _: stripewise.sites(sequences, motifs=motifs, threshold=threshold.rule(), regions=regions),
     )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ def read_cells(path: PathLike) -> Cells:
     if data.startswith(_WORKBOOK_SIGNATURES):
         separator, numbered = "", _workbook_rows(data, sheet, file)
     else:
-        lines = ["\n" if line.lstrip().startswith("# ") else line for line in to_lines(data, source)]
+        lines = _without_comments(to_lines(data, source))
         separator = _choose_separator([line for line in lines if line.strip()][:_SAMPLE_LINES], source)
         numbered = _split(lines, separator, source)
     kept = [(line, row) for line, row in numbered if any(row) and not _is_comment(row)]
@@ -52,6 +53,15 @@ def read_cells(path: PathLike) -> Cells:
         margin += 1
     rows = [row[margin:] if margin else row for _, row in kept]
     return Cells(source, rows, [line for line, _ in kept], separator)
+
+
+def _without_comments(lines: list[str]) -> list[str]:
+    """NumPy writes a header as a comment. It is known by its numbers, just above the first row."""
+    kept = ["\n" if line.lstrip().startswith("# ") else line for line in lines]
+    first = next((index for index, line in enumerate(kept) if line.strip()), 0)
+    if first and re.fullmatch(r"# \w*([\s,;]+-?\d+(\.\d+)?){3,}\s*", lines[first - 1]):
+        kept[first - 1] = lines[first - 1][2:]
+    return kept
 
 
 def _is_comment(row: list[str]) -> bool:

@@ -3,14 +3,15 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from stripewise.core.errors import InputError, listing
 from stripewise.core.text import PathLike
 
-RESULT_FILE = "result.nc"
+RESULT_FILE, SUMMARY_FILE, REPORT_FILE = "result.nc", "summary.json", "report.html"
 
 
 @contextmanager
@@ -71,15 +72,24 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
 class OutputFolder:
     """The folder of one analysis. It is finished once it holds `result.nc`, which is written last.
 
-    A hidden list names the files that Stripewise wrote, and no others are ever replaced or removed.
+    A hidden list names the files that Stripewise wrote, with their checksums. No others are ever replaced,
+    and none that has been edited is removed.
     """
 
-    def __init__(self, path: PathLike, *, force: bool = False) -> None:
+    def __init__(self, path: PathLike, *, force: bool = False, reads: Iterable[PathLike | None] = ()) -> None:
+        """Claim the folder before the work starts. `reads` are the analysis's inputs, which must survive it."""
         self.path = Path(path)
         self.checkpoint = self.path / ".stripewise" / "tasks"
         self._manifest = self.path / ".stripewise" / "files.txt"
         check_writable(self.path / RESULT_FILE)
-        if (self.path / RESULT_FILE).exists() and not force:
+        if not (self.path / RESULT_FILE).exists():
+            return
+        at_risk = {(self.path / name).resolve() for name in ("", *self._own_files())}
+        if any(Path(source).resolve() in at_risk for source in reads if source):
+            raise InputError(
+                "the result in this folder is an input of the command", "Choose another folder.", str(path)
+            )
+        if not force:
             remedy = "Choose another folder, or replace it with --force (force=True in Python)."
             raise InputError("the folder already holds a result", remedy, str(path))
 
@@ -87,14 +97,10 @@ class OutputFolder:
         """Write files beside those that are there."""
         with writing_to(self.path):
             ours = self._own_files()
-            # A result that was copied here without its hidden folder still owns files with its names.
-            is_copy = not ours and (self.path / RESULT_FILE).exists()
-            foreign = [name for name in contents if name not in ours and (self.path / name).exists()]
-            if foreign and not is_copy:
-                cause = f"{listing(foreign)} would be overwritten, and Stripewise did not write it"
+            if foreign := [name for name in contents if name not in ours and (self.path / name).exists()]:
+                cause = f"{listing(foreign)} would be overwritten, and Stripewise has no record of writing it"
                 raise InputError(cause, "Move it, or choose another folder.", str(self.path))
-            if not is_copy:
-                write_files({self._manifest: "\n".join(sorted(ours | set(contents)))})
+            self._record(ours | {name: _checksum(content) for name, content in contents.items()})
             names = sorted(contents, key=lambda name: name == RESULT_FILE)
             write_files({self.path / name: contents[name] for name in names})
 
@@ -102,12 +108,27 @@ class OutputFolder:
         """Put a whole result in place, then remove what is left of an earlier one and of the tasks."""
         self.add(contents)
         with writing_to(self.path):
-            stale = self._own_files().difference(contents)
+            ours = self._own_files()
             for path in self.path.iterdir():
-                if path.name in stale:
+                if path.name in ours.keys() - contents.keys() and _checksum(path.read_bytes()) == ours[path.name]:
                     path.unlink()
-            write_files({self._manifest: "\n".join(sorted(contents))})
+            self._record({name: ours[name] for name in contents})
         shutil.rmtree(self.checkpoint, ignore_errors=True)
 
-    def _own_files(self) -> set[str]:
-        return set(self._manifest.read_text().splitlines()) if self._manifest.exists() else set()
+    def _record(self, checksums: Mapping[str, str]) -> None:
+        write_files({self._manifest: "".join(f"{checksum} {name}\n" for name, checksum in checksums.items())})
+
+    def _own_files(self) -> dict[str, str]:
+        if self._manifest.exists():
+            return {
+                name: checksum
+                for checksum, _, name in (line.partition(" ") for line in self._manifest.read_text().splitlines())
+            }
+        # A result that was copied without its hidden folder still owns the files that every result has.
+        return dict.fromkeys(
+            (RESULT_FILE, SUMMARY_FILE, REPORT_FILE) if (self.path / RESULT_FILE).exists() else (), "-"
+        )
+
+
+def _checksum(content: str | bytes) -> str:
+    return f"{zlib.crc32(content.encode() if isinstance(content, str) else content):08x}"

@@ -1,5 +1,6 @@
 """Named profiles over shared conditions, such as positions along an embryo."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,12 +11,14 @@ from numpy.typing import ArrayLike
 from stripewise.core.arrays import Floats, Ints
 from stripewise.core.cells import cell_text
 from stripewise.core.errors import InputError, quote, require_choice, require_names
-from stripewise.core.tables import Table, TableLike, is_number, read_table
+from stripewise.core.tables import Table, TableLike, header_key, is_number, read_table
 
 ProfilesLike = TableLike | Mapping[str, ArrayLike] | Floats
 
 MAX_CONDITIONS = 100_000
 MAX_VALUES = 50_000_000
+_DECIMAL = re.compile(r"[+-]?(\d{1,30}([.,]\d*)?|[.,]\d+)")
+_MAP_COLUMNS = "If the table is long, name its columns with --columns; otherwise keep one row."
 _DEFAULT_COLUMNS = {
     "sequence": ("sequence", "enhancer", "name", "gene"),
     "factor": ("factor", "tf", "name", "gene"),
@@ -33,6 +36,7 @@ class Profiles:
     conditions: list[str]
     values: Floats
     source: str
+    header: Sequence[str] | None = ()  # None for arrays, whose conditions have no names
 
     def rows(self, names: Sequence[str], *, missing: str, remedy: str) -> "Profiles":
         """The profiles with these names, in their order."""
@@ -53,11 +57,22 @@ def _indices(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
 
 
 def condition_label(text: str) -> str:
-    """One spelling for each number, so that "21", "21.0" and "21,0" are the same condition."""
-    try:
-        return "@".join(f"{float(part.replace(',', '.')) + 0.0:.12g}" for part in text.split("@"))
-    except ValueError:
+    """One spelling for each number, so that "21", "21.0" and "21,0" are the same condition. "1E1" is a name."""
+    parts = text.split("@")
+    if not all(map(_DECIMAL.fullmatch, parts)):
         return text
+    return "@".join(
+        np.format_float_positional(float(part.replace(",", ".")) + 0.0, 12, fractional=False, trim="-")
+        for part in parts
+    )
+
+
+def require_columns(columns: Mapping[str, str] | None, *tables: Profiles) -> None:
+    """Refuse a renamed column that none of the tables has, since a default one may have been read in its place."""
+    known = [name for table in tables for name in table.header or ()]
+    wanted = map(header_key, (columns or {}).values())
+    source = " and ".join(table.source for table in tables)
+    require_names(wanted, known, missing="no column is named", remedy="Check --columns.", source=source)
 
 
 def read_profiles(
@@ -72,16 +87,27 @@ def read_profiles(
     """Read the profiles `of` "sequence" or "factor", laid out wide, long or with a row for each position.
 
     `columns` maps the default column names to the table's own. With `optional`, values may be missing.
-    The rows of a bare array get `array_names`, and its conditions are numbered from 1.
+    `array_names` are the names expected. A bare array's rows get them, and its conditions are numbered from 1.
     """
     names = dict(_DEFAULT_COLUMNS)
     for default, own in (columns or {}).items():
         require_choice("a column to rename", default, list(names))
         names[default] = (own, *names[default])
+    if isinstance(profiles, Mapping) and all(isinstance(row, pd.Series) for row in profiles.values()):
+        profiles = pd.DataFrame(profiles).T.rename_axis(of)
+    is_bare = isinstance(profiles, np.ndarray | Mapping)
     if isinstance(profiles, np.ndarray | Mapping):
         profiles = _as_frame(profiles, of, what, array_names)
     table = read_table(profiles, what=what, key=names[of] + names["position"])
-    name, position, time, value = (table.find(*names[role]) for role in (of, "position", "time", "value"))
+    found = [table.find(*names[role]) for role in (of, "position", "time", "value")]
+    header = None if is_bare else [header_key(name) for name in table.header]
+    return replace(_by_layout(table, found, array_names, optional), header=header)
+
+
+def _by_layout(table: Table, columns: list[int | None], expected: Sequence[str], optional: bool) -> Profiles:
+    name, position, time, value = columns
+    if name is None and position is None and set(expected).intersection(table.header[1:]):
+        position = 0
     # A corner cell such as "position" may label the numbers to its right, not the column below it.
     if position is None or (name is None and position == 0 and all(map(is_number, table.header[1:]))):
         return _wide(table, name or 0, optional)
@@ -135,8 +161,15 @@ def _check_size(table: Table, n_names: int, n_conditions: int) -> None:
 def _wide(table: Table, name: int, optional: bool) -> Profiles:
     columns = list(range(name + 1, len(table.header)))
     _check_size(table, len(table.cells), len(columns))
+    names = table.unique_text(name, _MAP_COLUMNS)
+    words = [
+        column for column in columns if table.header[column] and not is_number(table.header[column].partition("@")[0])
+    ]
+    if 0 < len(words) < len(columns) / 2:
+        remedy = "Remove it, or move it to the left of the names."
+        raise table.error("among numbered conditions, this one is not a number", remedy, column=words[0])
     conditions = _labels(table, columns, [condition_label(table.header[column]) for column in columns])
-    return Profiles(table.unique_text(name), conditions, table.numbers(columns, optional=optional), table.source)
+    return Profiles(names, conditions, table.numbers(columns, optional=optional), table.source)
 
 
 def _by_column(table: Table, conditions: list[str], axes: set[int | None], optional: bool) -> Profiles:
@@ -144,7 +177,7 @@ def _by_column(table: Table, conditions: list[str], axes: set[int | None], optio
     _check_size(table, len(columns), len(conditions))
     repeat = _first_repeat(pd.factorize(np.array(conditions, dtype=object))[0])
     if repeat is not None:
-        raise table.error(f"condition {quote(conditions[repeat])} is listed twice", "Keep one row.", repeat)
+        raise table.error(f"condition {quote(conditions[repeat])} is listed twice", _MAP_COLUMNS, repeat)
     names = _labels(table, columns, [cell_text(table.header[column]) for column in columns])
     return Profiles(names, conditions, table.numbers(columns, optional=optional).T.copy(), table.source)
 
@@ -170,9 +203,8 @@ def _long(table: Table, name: int, conditions: list[str], value: int, optional: 
 
 def condition_axes(conditions: Sequence[str]) -> tuple[Floats, Floats]:
     """The time and position of each condition. Conditions that are not numbers are counted from 1."""
-    try:
-        parts = [(float(where), float(when or 0)) for where, _, when in (c.partition("@") for c in conditions)]
-    except ValueError:
+    if not all(_DECIMAL.fullmatch(part) for condition in conditions for part in condition.split("@", 1)):
         return np.zeros(len(conditions)), np.arange(1.0, len(conditions) + 1)
+    parts = [(float(where), float(when or 0)) for where, _, when in (c.partition("@") for c in conditions)]
     positions, times = np.array(parts).T
     return times, positions

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from stripewise.core.errors import InputError
-from stripewise.core.files import RESULT_FILE, OutputFolder
+from stripewise.core.files import RESULT_FILE, SUMMARY_FILE, OutputFolder
 from stripewise.core.provenance import Provenance, plain
 from stripewise.core.tables import csv_text
 from stripewise.core.text import PathLike
@@ -78,7 +78,7 @@ class Result(ABC):
         """The content of the result's folder, but for the report."""
         summary = json.dumps(self.summary | {"cautions": self.cautions}, indent=2) + "\n"
         tables = {f"{name}.csv": csv_text(table) for name, table in self.tables().items()}
-        return {RESULT_FILE: bytes(self.data.to_netcdf(engine="h5netcdf")), "summary.json": summary, **tables}
+        return {RESULT_FILE: bytes(self.data.to_netcdf(engine="h5netcdf")), SUMMARY_FILE: summary, **tables}
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write the result and its tables. `stripewise.report(folder)` adds the page of figures."""

@@ -83,12 +83,12 @@ class Table:
             raise self.error("the cell is empty", "Fill it in, or remove the row.", names.index(""), column)
         return names
 
-    def unique_text(self, column: int) -> list[str]:
+    def unique_text(self, column: int, remedy: str = "Keep one row for it.") -> list[str]:
         """A column of names in which none may repeat."""
         names, first_row = self.text(column), dict[str, int]()
         for row, name in enumerate(names):
             if first_row.setdefault(name, row) != row:
-                raise self.error(f"{quote(name)} is listed twice", "Keep one row for it.", row, column)
+                raise self.error(f"{quote(name)} is listed twice", remedy, row, column)
         return names
 
     def numbers(self, columns: Sequence[int], *, optional: bool = False) -> Floats:
@@ -160,14 +160,16 @@ def read_table(table: TableLike, *, what: str, key: Sequence[str] = (), without_
     if not wide:
         remedy = f"Separate the columns of {what} with commas, semicolons or tabs."
         raise InputError("there is only one column", remedy, cells.source)
-    named = [i for i in wide if widths[i] >= usual and keys.intersection(map(header_key, cells.rows[i]))]
+    keyed = [i for i in wide if keys.intersection(map(header_key, cells.rows[i]))]
+    # R leaves out the cell above the row names, in its blank-separated files.
+    is_short = [i for i in wide if widths[i] == usual - 1 and cells.separator in (" ", "\t")]
+    named = [i for i in keyed if widths[i] >= usual] or [i for i in keyed if i in is_short]
     if without_header and not named:
         return _body(cells, list(without_header), wide[0], may_be_short=True)
-    full = [i for i in wide if widths[i] >= usual - 1]
-    top = (named or full or wide)[0]
+    top = (named or [i for i in wide if widths[i] >= usual - 1] or wide)[0]
     header = cells.rows[top][: widths[top]]
-    if len(header) == usual - 1 and not named and header[0] and is_number(header[0]):
-        header = ["", *header]  # R leaves out the cell above the row names.
+    if top in is_short or (len(header) == usual - 1 and is_number(header[0])):
+        header = ["", *header]
     return _body(cells, header, top + 1, may_be_short=bool(without_header))
 
 
@@ -191,13 +193,19 @@ def _body(cells: Cells, header: list[str], top: int, *, may_be_short: bool) -> T
 
 
 def _from_frame(frame: pd.DataFrame, what: str) -> Table:
+    unnamed = [str(name).startswith("Unnamed: ") for name in frame.columns]  # pandas's word for no heading
+    frame = frame.loc[:, ~(unnamed & frame.isna().all().to_numpy())]
     if frame.empty:
         raise InputError("the table is empty", "Give at least one row.", what)
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(allow_duplicates=True)
     cells = frame.to_numpy(dtype=object, copy=True)
-    cells[frame.isna().to_numpy()] = np.nan
-    return Table(what, [cell_text(name) for name in frame.columns], cells, range(1, len(frame) + 1))
+    is_missing = frame.isna().to_numpy()
+    cells[is_missing], rows = np.nan, np.flatnonzero(~is_missing.all(axis=1))
+    if not len(rows):
+        raise InputError("the table is empty", "Give at least one row.", what)
+    header = [re.sub(r"^Unnamed: \d+$", "", cell_text(name)) for name in frame.columns]
+    return Table(what, header, cells[rows], (rows + 1).tolist())
 
 
 def from_mapping(mapping: Mapping[str, str], key: str, value: str) -> pd.DataFrame:

@@ -85,20 +85,21 @@ class Application:
             "sites": len(self.sites),
             "ensemble_size": len(self.scales),
             "relative": not self.fit.has_shared_scale,
-            "fit_held_out_correlation": self.fit.summary["held_out_correlation"],
+            "fit_held_out_correlation": None
+            if self.fit.summary["held_out_leaks"]
+            else self.fit.summary["held_out_correlation"],
         }
 
     def cautions(self) -> list[str]:
         """Where this use goes beyond what the fit has seen."""
         fit, cautions = self.fit, []
-        if fit.summary["held_out_correlation"] is None:
-            cautions.append("The fit was not cross-validated, so nothing says how well it predicts.")
+        if self.summary()["fit_held_out_correlation"] is None:
+            cautions.append("The fit has no score on unseen sequences, so nothing says how well it predicts.")
         elif not fit.summary["beats_baseline"]:
             cautions.append("In cross-validation the fit was not clearly better than a guess without the DNA.")
-        seen = fit.data["level"].sel(factor_condition=fit.data["condition"].values).values.max(axis=1)
-        if names := fit.data["factor"].values[self.setup.levels.values.max(axis=1) > 2 * seen].tolist():
-            cautions.append(f"The levels of {listing(names)} reach more than twice those in training. Check the units.")
-        untrained = (fit.data["n_sites"].sum("sequence").values == 0) & (self.sites.counts(len(seen)).sum(axis=0) > 0)
+        cautions += fit.level_cautions(self.setup.levels)
+        n_factors = len(self.setup.levels.names)
+        untrained = (fit.data["n_sites"].sum("sequence").values == 0) & (self.sites.counts(n_factors).sum(axis=0) > 0)
         if names := fit.data["factor"].values[untrained].tolist():
             cautions.append(
                 f"There are sites for {listing(names)}, which had none in training: the effect is arbitrary."
@@ -124,5 +125,5 @@ def _member_scales(fit: EnhancerFit) -> Floats:
         return np.ones(len(fit.ensemble))
     setup, target = fit.setup, Target.of(fit.data["observed"].values, shared_scale=True)
     readout = setup.model.on(setup.scanner.scan(record.dna for record in fit.records))
-    levels = fit.data["level"].sel(factor_condition=fit.data["condition"].values).values
+    levels = fit.training_levels
     return np.array([target.scales("rms", readout.predict(values, levels))[0] for values in fit.ensemble])

@@ -45,7 +45,7 @@ def cautions_for(data: xr.Dataset, summary: Mapping[str, Any]) -> list[str]:
     if not summary["converged"]:
         cautions.append("The best start had not converged when it was stopped.")
     if names := summary["undetermined"]:
-        cautions.append(f"The data does not determine {listing(names, 12)}: very different values fit as well.")
+        cautions.append(f"The data does not determine {listing(names, 12)}: other values fit as well.")
     if names := summary["on_bound"]:
         cautions.append(f"The bounds, not the data, set {listing(names, 12)}. They can be widened with --bounds.")
     for dimension, other in (("factor", "sequence"), ("sequence", "factor")):

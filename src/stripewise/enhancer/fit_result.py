@@ -5,7 +5,8 @@ from functools import cached_property
 import pandas as pd
 
 from stripewise.core.arrays import Floats
-from stripewise.core.errors import counted
+from stripewise.core.errors import counted, listing
+from stripewise.core.profiles import Profiles
 from stripewise.core.results import Result, long_table
 from stripewise.enhancer.setup import Setup
 from stripewise.sequence.fasta import Record
@@ -35,6 +36,21 @@ class EnhancerFit(Result):
     def ensemble(self) -> Floats:
         """The parameters of the near-best fits, [member, parameter]. The first member is the best fit."""
         return self.data["ensemble"].values
+
+    @property
+    def training_levels(self) -> Floats:
+        """[factor, condition]"""
+        return self.data["level"].sel(factor_condition=self.data["condition"].values).values
+
+    def level_cautions(self, levels: Profiles) -> list[str]:
+        """Whether these levels are like those that the parameters were fitted on."""
+        seen = dict(zip(self.setup.levels.names, self.training_levels.max(axis=1), strict=True))
+        peaks = {name: peak for name, peak in zip(levels.names, levels.values.max(axis=1), strict=True) if name in seen}
+        if names := [name for name, peak in peaks.items() if peak > 2 * seen[name]]:
+            return [f"The levels of {listing(names)} reach more than twice those in training. Check the units."]
+        if all(peak < seen[name] / 5 for name, peak in peaks.items()):
+            return ["All levels are far below those in training. Check the units."]
+        return []
 
     @property
     def has_shared_scale(self) -> bool:

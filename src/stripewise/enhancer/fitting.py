@@ -10,7 +10,7 @@ import xarray as xr
 from stripewise.core.arrays import Floats
 from stripewise.core.errors import InputError, require_choice
 from stripewise.core.multistart import Optima
-from stripewise.core.profiles import ProfilesLike
+from stripewise.core.profiles import Profiles, ProfilesLike, require_columns
 from stripewise.core.provenance import Provenance, digest
 from stripewise.core.tasks import Runner
 from stripewise.core.text import PathLike
@@ -91,8 +91,10 @@ def fit(
     earlier = None if search.around is None else EnhancerFit.open(search.around)
     if earlier is not None and earlier.setup.options != options:
         raise InputError(f"the earlier fit has another model: {earlier.setup.options}", "Use the same settings.")
-    if earlier is not None and rule == SiteRule():
-        rule = SiteRule(**earlier.settings["sites"])
+    if earlier is not None:
+        chosen = {name: value for name, value in asdict(rule).items() if value != getattr(SiteRule(), name)}
+        inherited = SiteRule(**earlier.settings["sites"])
+        rule = SiteRule(**asdict(inherited) | dict.fromkeys(inherited.thresholds if rule.thresholds else ()) | chosen)
 
     training = read_training_set(
         sequences, regions=regions, expression=expression, genes=genes, exclude=exclude, columns=columns
@@ -109,8 +111,7 @@ def fit(
         dna=training.dna,
         columns=columns,
     )
-    remedy = f"Every condition of {training.observed.source} must be among the factors' conditions."
-    levels = setup.levels.at(training.observed.conditions, remedy=remedy).values
+    levels = _levels_for(training.observed, setup.levels, columns)
     sites = setup.scanner.scan(training.dna)
     if not len(sites):
         raise InputError("no sequence has any site, so there is nothing to fit", "Lower the site threshold.")
@@ -124,10 +125,12 @@ def fit(
     problem = Problem(setup.model, sites, levels, target, objective, space)
     dealt = Folds.deal(training, validation, seed)
 
-    notes = list(dealt.notes)
+    notes, leaks = list(dealt.notes), False
     if earlier is not None:
         inputs["earlier fit"] = f"made {earlier.provenance['created']}", digest(earlier.estimates)
-        if len(dealt.fold) and sharing_dna(training.dna, [record.dna for record in earlier.records]).any():
+        notes += earlier.level_cautions(setup.levels)
+        seen_before = sharing_dna(training.dna, [record.dna for record in earlier.records])
+        if leaks := bool(len(dealt.fold) and seen_before.any()):
             notes.append("The earlier fit was trained on some of these sequences, so the held-out scores are too high.")
     settings = {
         "model": asdict(options),
@@ -147,7 +150,19 @@ def fit(
     parts = [setup.to_dataset(), records_to_dataset(training.records), parameters, profiles, held_out]
     data = xr.merge(parts, join="exact", compat="equals", combine_attrs="no_conflicts")
     summary = {"model": options.name, "objective": objective} | profile_summary | held_out_summary | parameter_summary
+    summary["held_out_leaks"] = leaks
     return EnhancerFit.create(data, provenance, summary, notes + cautions_for(data, summary))
+
+
+def _levels_for(observed: Profiles, levels: Profiles, columns: Mapping[str, str] | None) -> Floats:
+    require_columns(columns, observed, levels)
+    if None in (observed.header, levels.header) and len(observed.conditions) != len(levels.conditions):
+        cause = (
+            f"the expression has {len(observed.conditions)} conditions and the factors have {len(levels.conditions)}"
+        )
+        raise InputError(cause, "Give arrays the same length, or give tables that name their conditions.")
+    remedy = f"Every condition of {observed.source} must be among the factors' conditions."
+    return levels.at(observed.conditions, remedy=remedy).values
 
 
 def _describe_parameters(problem: Problem, optima: Optima, runner: Runner) -> tuple[xr.Dataset, dict[str, Any]]:

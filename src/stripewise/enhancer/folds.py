@@ -7,18 +7,18 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from stripewise.core.arrays import Flags, Ints
+from stripewise.sequence.fasta import base_codes
 
-# Twenty different words in common are a stretch of about 50 bp. A microsatellite has far fewer.
-_WORD_LENGTH = 31
-_SHARED_WORDS = 20
-
-_CODES = np.full(256, 4, np.int64)
-_CODES[list(b"ACGTUacgtu")] = [0, 1, 2, 3, 3] * 2
+# Thirty different words in common are a stretch of about 50 bp. A microsatellite has far fewer.
+_WORD_LENGTH = 20
+_SHARED_WORDS = 30
+# Each holder of a word is paired with this many of its first holders, so a library of variants stays cheap.
+_HOLDERS = 32
 
 
 def _words(dna: bytes) -> Ints:
     """The distinct words of a sequence, each the same number on either strand."""
-    codes = _CODES[np.frombuffer(dna, np.uint8)]
+    codes = base_codes()[np.frombuffer(dna, np.uint8)].astype(np.int64)
     if len(codes) < _WORD_LENGTH:
         return np.empty(0, np.int64)
     powers = 4 ** np.arange(_WORD_LENGTH, dtype=np.int64)
@@ -29,15 +29,24 @@ def _words(dna: bytes) -> Ints:
 
 
 def overlapping_pairs(dna: Sequence[bytes]) -> Ints:
-    """Pairs of sequences that share a stretch of DNA, [pair, 2]: the first to hold it, and a later one."""
+    """Pairs of sequences that share a stretch of DNA, [pair, 2]: an earlier one and a later one."""
     words = [_words(sequence) for sequence in dna]
     owner = np.repeat(np.arange(len(dna)), [len(own) for own in words])
-    _, first, inverse = np.unique(np.concatenate(words), return_index=True, return_inverse=True)
-    pairs, n_shared = np.unique(owner[first][inverse] * len(dna) + owner, return_counts=True)
+    order = np.argsort(everything := np.concatenate(words), kind="stable")
+    owner, starts = owner[order], np.diff(everything[order], prepend=-1) > 0
+    word = np.cumsum(starts) - 1
+    is_early = np.arange(len(word)) - np.flatnonzero(starts)[word] < _HOLDERS
+    shape = len(dna), int(starts.sum())
+    early, holds = (
+        coo_array((flags.astype(np.int32), (owner, word)), shape=shape).tocsr() for flags in (is_early, word >= 0)
+    )
+    early.eliminate_zeros()
+    shared = (early @ holds.T).tocoo()
+    pairs = (shared.row.astype(np.int64) * len(dna) + shared.col)[shared.data >= _SHARED_WORDS]
     first_copy: dict[bytes, int] = {}  # Sequences too short to share that much can still be identical.
     copies = [first_copy.setdefault(sequence.upper(), index) * len(dna) + index for index, sequence in enumerate(dna)]
-    linked = np.column_stack(np.divmod(np.append(pairs[n_shared >= _SHARED_WORDS], copies), len(dna)))
-    return np.asarray(linked[linked[:, 0] != linked[:, 1]])
+    linked = np.column_stack(np.divmod(np.append(pairs, copies), len(dna)))
+    return np.asarray(linked[linked[:, 0] < linked[:, 1]])
 
 
 def sharing_dna(dna: Sequence[bytes], others: Sequence[bytes]) -> Flags:

@@ -16,7 +16,7 @@ from stripewise.sequence.fasta import SequencesLike
 
 # Samee and Sinha (2014) count a change of 2% as an effect.
 MIN_EFFECT = 0.02
-_FIRM_SUPPORT = 0.9
+FIRM_SUPPORT = 0.9
 
 
 class Knockdown(Result):
@@ -46,7 +46,7 @@ class Knockdown(Result):
         return (
             f"Tried {counted(summary['targets'], 'knock-down')} on {counted(summary['sequences'], 'sequence')}."
             f" {summary['effects']} of the combinations change expression by at least {MIN_EFFECT:.0%}, and"
-            f" {summary['firm_effects']} of those do so in at least {_FIRM_SUPPORT:.0%} of the near-best fits."
+            f" {summary['firm_effects']} of those do so in at least {FIRM_SUPPORT:.0%} of the near-best fits."
             " The other factors keep their profiles, so these are direct effects only."
         )
 
@@ -102,9 +102,10 @@ def knockdown(
     summary = use.summary() | {
         "targets": len(targets),
         "effects": np.count_nonzero(direction[0]),
-        "firm_effects": np.count_nonzero(direction[0] * (support >= _FIRM_SUPPORT)),
+        "firm_effects": np.count_nonzero(direction[0] * (support >= FIRM_SUPPORT)),
     }
-    return Knockdown.create(data, use.provenance(targets=targets, remaining=remaining), summary, use.cautions())
+    cautions = use.cautions() + ["The raised levels are more than twice those in training."] * (remaining > 2)
+    return Knockdown.create(data, use.provenance(targets=targets, remaining=remaining), summary, cautions)
 
 
 def _largest_change(before: Floats, after: Floats) -> Floats:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from stripewise.core.cells import read_cells
 from stripewise.core.errors import InputError, quote, suggestion
-from stripewise.core.tables import Table, TableLike, from_mapping, read_table
+from stripewise.core.tables import Table, TableLike, from_mapping, is_number, read_table
 from stripewise.enhancer.options import MAX_RANGE
 
 RolesLike = TableLike | Mapping[str, str]
@@ -60,10 +60,12 @@ def read_roles(roles: RolesLike) -> tuple[dict[str, str], dict[str, str], str]:
     table = read_table(frame, what="the roles", key=("factor", "tf", "role"), without_header=gemstat_columns)
     names = table.unique_text(table.find("factor", "tf", "name", "gene") or 0)
     repressor = table.find("is_repressor", "repressor")
-    if repressor is not None and any(table.text(repressor, optional=True)):
+    column = table.find("motif")
+    if repressor is not None and any(map(is_number, table.text(repressor, optional=True))):
         flags = table.numbers([table.column("is_activator", "activator", "role"), repressor])
         found = [_ROLE_FLAGS.get((first, second)) for first, second in flags]
     else:
+        column = repressor if column is None else column
         found = [_ROLE_WORDS.get(word.lower()) for word in table.text(table.column("role"))]
     role_of = {}
     for row, (name, role) in enumerate(zip(names, found, strict=True)):
@@ -71,7 +73,6 @@ def read_roles(roles: RolesLike) -> tuple[dict[str, str], dict[str, str], str]:
             remedy = "Write activator, repressor or unused, or GEMSTAT's two flags of 0 or 1."
             raise table.error(f"the role of {quote(name)} is not understood", remedy, row)
         role_of[name] = role
-    column = table.find("motif")
     motifs = names if column is None else table.text(column, optional=True)
     return role_of, {name: motif or name for name, motif in zip(names, motifs, strict=True)}, table.source
 
@@ -107,11 +108,12 @@ def read_cooperativity(pairs: PairsLike | None, factors: Sequence[str]) -> list[
     found: dict[frozenset[str], Pair] = {}
     for index, (first, second, kind, distance, *strands) in enumerate(rows):
         pair = Pair(first, second)
-        if kind:
-            is_known = kind.upper() in ("DIMER", "HALF_DIRECTIONAL") and set(strands) <= {"+", "-", "?"}
+        if kind or distance or any(strands):
+            strands = [strand or "?" for strand in strands]
+            is_known = kind.upper() in ("DIMER", "HALF_DIRECTIONAL", "") and set(strands) <= {"+", "-", "?"}
             if not (is_known and distance.isdecimal() and len(distance) < 9 and int(distance) <= MAX_RANGE):
                 remedy = "Give two factors, and then optionally: DIMER or HALF_DIRECTIONAL, a distance, two strands."
-                raise table.error(f"the text from {quote(kind)} on is not understood", remedy, index)
+                raise table.error(f"the text from {quote(kind or distance)} on is not understood", remedy, index)
             pair = Pair(first, second, int(distance), "".join(strands))
         if found.setdefault(frozenset((first, second)), pair)[2:] != pair[2:]:
             raise table.error("this pair is listed twice, in different ways", "Keep one line for it.", index)

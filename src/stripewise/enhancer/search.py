@@ -101,7 +101,10 @@ def near_best(problem: Problem, optima: Optima, runner: Runner) -> tuple[Floats,
     probes = runner.run(_one_probe, problem, tasks, description="Probing parameters", seconds_each=seconds).values()
     points = np.array([*optima.points, *(probe["point"] for probe in probes)])
     losses = np.array([*optima.losses, *(probe["loss"] for probe in probes)])
-    return points[losses <= limit], losses[losses <= limit]
+    # A probe takes the lead only if it is better by more than the precision of a descent.
+    order = np.argsort(np.append(losses[0] - 1e-6, losses[1:]), kind="stable")
+    kept = order[losses[order] <= limit]
+    return points[kept], losses[kept]
 
 
 def _one_probe(problem: Problem, task: tuple[Floats, int, float], _: np.random.Generator) -> Arrays:

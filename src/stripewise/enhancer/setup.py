@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from stripewise.core.errors import InputError, quote, require_names
-from stripewise.core.profiles import Profiles, ProfilesLike, read_profiles
+from stripewise.core.profiles import Profiles, ProfilesLike, read_profiles, require_columns
 from stripewise.core.provenance import digest
 from stripewise.enhancer.gemstat.model import GemstatModel
 from stripewise.enhancer.interface import EnhancerModel
@@ -53,6 +53,7 @@ class Setup:
             return self
         names = self.levels.names
         levels = read_profiles(factors, of="factor", what="the factors", columns=columns, array_names=names)
+        require_columns(columns, levels)
         levels = levels.rows(names, missing="there is no profile for", remedy="The fit needs all of its factors.")
         return replace(self, levels=checked_levels(levels))
 

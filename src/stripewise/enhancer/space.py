@@ -50,7 +50,11 @@ class Space:
             # The earlier fit may have had wider bounds than the defaults.
             widened = np.column_stack([np.minimum(bounds[:, 0], first), np.maximum(bounds[:, 1], first)])
             widened[list(chosen)] = bounds[list(chosen)]
-            bounds = np.clip(np.outer(first, [1 / search.band, search.band]), widened[:, :1], widened[:, 1:])
+            band = np.outer(first, [1 / search.band, search.band])
+            for index in np.flatnonzero((band[:, 1] < widened[:, 0]) | (band[:, 0] > widened[:, 1]))[:1]:
+                cause = f"the bounds of {quote(names[index])} lie outside the band around {first[index]:g}"
+                raise InputError(cause, "Change the bounds, or widen the band.")
+            bounds = np.clip(band, widened[:, :1], widened[:, 1:])
         for index, value in _by_index(parameters, search.fixed).items():
             bounds[index] = value
         return cls.within(parameters, bounds, first)

@@ -5,7 +5,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from stripewise.enhancer.knockdowns import Knockdown
+from stripewise.enhancer.knockdowns import FIRM_SUPPORT, Knockdown
 from stripewise.enhancer.prediction import Prediction
 from stripewise.enhancer.simulation import Simulation
 from stripewise.reporting.drawing import (
@@ -94,7 +94,7 @@ def knockdown_sections(knockdown: Knockdown) -> list[Section]:
     ) + shown_note(panels_that_fit(conditions), len(names), "sequences")
     effects = (
         "The largest change anywhere along the profile, as a fraction of the higher peak. Support is the share of"
-        " the near-best fits that agree on its direction; a question mark is below 90%."
+        f" the near-best fits that agree on its direction; a question mark is below {FIRM_SUPPORT:.0%}."
     ) + shown_note(_MAX_ROWS, len(names), "sequences")
     return [
         Section("profiles", "Expression in each knock-down", profiles, lambda: profile_grid(names, conditions, traces)),
@@ -109,7 +109,7 @@ def _effect_map(knockdown: Knockdown) -> Figure:
     mesh = axes.pcolormesh(
         data["largest_change"].values, cmap="RdBu_r", vmin=-1.2, vmax=1.2, edgecolors="white", linewidth=0.5
     )
-    for row, column in np.argwhere(data["support"].values < 0.9):
+    for row, column in np.argwhere(data["support"].values < FIRM_SUPPORT):
         axes.text(column + 0.5, row + 0.55, "?", ha="center", va="center")
     axes.set_xticks(
         np.arange(n_columns) + 0.5, [shorten(name, 12) for name in data["target"].values], rotation=90 * (n_columns > 8)

@@ -16,13 +16,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from stripewise.catalogue import load
-from stripewise.core.errors import require_choice
-from stripewise.core.files import OutputFolder
+from stripewise.core.errors import InputError, require_choice
+from stripewise.core.files import REPORT_FILE, RESULT_FILE, OutputFolder
 from stripewise.core.results import Result
 from stripewise.core.text import PathLike
 from stripewise.reporting.drawing import STYLE, Section
 
-REPORT_FILE = "report.html"
 FIGURE_FORMATS = ("svg", "pdf", "png")
 
 _MAX_TABLE_ROWS = 200
@@ -74,6 +73,8 @@ def report(result: Result | PathLike, out: PathLike | None = None, *, figures: S
     else:
         folder = Path(out or (result if Path(result).is_dir() else Path(result).parent))
         result = load(result)
+    if (folder / RESULT_FILE).exists() and load(folder).provenance != result.provenance:
+        raise InputError("the folder holds another result", "Choose another folder.", str(folder))
     OutputFolder(folder, force=True).add(report_files(result, figures))
     return folder / REPORT_FILE
 

@@ -13,7 +13,7 @@ from stripewise.core.errors import counted, listing
 from stripewise.core.provenance import Provenance, digest
 from stripewise.core.results import Result
 from stripewise.core.text import PathLike
-from stripewise.sequence.fasta import Region, SequencesLike, sequence_source, stream_records
+from stripewise.sequence.fasta import UNKNOWN, Region, SequencesLike, base_codes, sequence_source, stream_records
 from stripewise.sequence.motif_files import MotifsLike, motif_source, read_motifs
 from stripewise.sequence.motifs import p_values
 from stripewise.sequence.rule import SiteRule
@@ -91,12 +91,13 @@ def sites(
     found_regions: dict[str, Region] = {}
     content, scannable = hashlib.sha256(), []
 
+    letters = bytes(np.flatnonzero(base_codes(skip_masked=rule.skip_masked) != UNKNOWN).tolist())
+
     def noted_input() -> Iterator[bytes]:
         for record in stream_records(sequences, regions):
             found_regions[record.name] = record.region
             content.update(f"{record.name} {record.region}".encode())
             content.update(record.dna)
-            letters = b"ACGTU" if rule.skip_masked else b"ACGTUacgtu"
             scannable.append(len(record.dna) - len(record.dna.translate(None, letters)))
             yield record.dna
 

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+from stripewise.core.arrays import Bytes
 from stripewise.core.cells import read_cells
 from stripewise.core.errors import InputError, quote, require_names
 from stripewise.core.text import PathLike, stream_text
@@ -17,6 +20,17 @@ SequencesLike = PathLike | Mapping[str, str]
 _LETTERS = "ACGTURYSWKMBDHVN"
 _LETTER_BYTES = (_LETTERS + _LETTERS.lower()).encode()
 _COMPLEMENT = bytes.maketrans(_LETTER_BYTES, b"TGCAAYRSWMKVHDBNtgcaayrswmkvhdbn")
+
+
+UNKNOWN = 4
+
+
+def base_codes(*, skip_masked: bool = False) -> Bytes:
+    """For each byte: 0 to 3 for A, C, G and T or U, and otherwise `UNKNOWN`."""
+    codes = np.full(256, UNKNOWN, np.uint8)
+    for letters in [b"ACGTU"] if skip_masked else [b"ACGTU", b"acgtu"]:
+        codes[list(letters)] = [0, 1, 2, 3, 3]
+    return codes
 
 
 class Region(NamedTuple):
@@ -77,16 +91,20 @@ def stream_records(sequences: SequencesLike, regions: PathLike | None = None) ->
 
 def _whole_records(sequences: SequencesLike) -> Iterator[Record]:
     source, seen = sequence_source(sequences), set[str]()
+    if not isinstance(sequences, str | os.PathLike) and not hasattr(sequences, "items"):
+        raise InputError("the sequences have no names", "Give a FASTA file, or a dictionary of name and DNA.")
     for name, text in _fasta_entries(sequences) if isinstance(sequences, str | os.PathLike) else sequences.items():
         name, place = str(name), f"sequence {quote(name) if name else len(seen) + 1}"
         if not name or name in seen:
             cause = "two sequences have this name" if name else "the sequence has no name"
             raise InputError(cause, "Give each its own; a name ends at the first blank.", source, place)
         seen.add(name)
-        dna = str(text).encode("ascii", errors="replace")
+        text = getattr(text, "seq", text)  # Biopython's records
+        text = str(text) if hasattr(text, "upper") else ""
+        dna = text.encode("ascii", errors="replace")
         if strangers := dna.translate(None, _LETTER_BYTES):
             position = dna.index(strangers[:1])
-            cause = f"base {position + 1:,} is {quote(str(text)[position])}, which is not a DNA letter"
+            cause = f"base {position + 1:,} is {quote(text[position])}, which is not a DNA letter"
             raise InputError(cause, "Use IUPAC letters, without gaps or numbering.", source, place)
         if not dna:
             raise InputError("the sequence is empty", "Fill it in, or remove it.", source, place)
@@ -112,16 +130,21 @@ def _fasta_entries(path: PathLike) -> Iterator[tuple[str, str]]:
 
 def _read_regions(path: PathLike) -> dict[str, tuple[Region, int]]:
     cells, regions = read_cells(path), dict[str, tuple[Region, int]]()
+    columns = {"name": 3, "strand": 5}
     for row, line in zip(cells.rows, cells.lines, strict=True):
-        chromosome, start, end, name, _, strand = [*row, *[""] * 5][:6]
-        is_heading = not regions and not any(cell[:1].isdigit() for cell in (start, end))
-        if is_heading or chromosome.split(" ")[0] in ("track", "browser") or chromosome.startswith("#"):
+        chromosome, start, end, name, strand = (row[i] if i < len(row) else "" for i in (0, 1, 2, *columns.values()))
+        if not regions and "start" in start.lower():
+            headings = [cell.lower() for cell in row]
+            columns = {key: headings.index(key) if key in headings else usual for key, usual in columns.items()}
+            continue
+        is_title = not regions and not (end or start[:1].isdigit())
+        if is_title or chromosome.split(" ")[0] in ("track", "browser") or chromosome.startswith("#"):
             continue
         name = f"{chromosome}:{start}-{end}" if name in ("", ".") else name
         problem = None
         if not (start.isdecimal() and end.isdecimal() and len(start + end) < 30 and int(start) < int(end)):
             problem = (f"{quote(start)} to {quote(end)} is not a region", "Give a 0-based start and a larger end.")
-        elif strand not in ("", ".", "+", "-") or (not strand and {"+", "-"} & set(row[3:5])):
+        elif strand not in ("", ".", "*", "+", "-") or (not strand and {"+", "-"} & set(row[3:])):
             problem = ("the strand is not where BED has it", "Put +, - or . in column 6, after a name and a score.")
         elif name in regions:
             problem = f"two regions are named {quote(name)}", "Give each its own name in column 4."

@@ -42,8 +42,9 @@ class _Block:
     numbered: bool = False  # Rows start with their position.
     title_numbers: list[float] = field(default_factory=list)
     titled: bool = False  # It has a ">" line.
+    spaced: bool = False  # Blank lines stand between its rows.
     closed: bool = False  # GEMSTAT's "<".
-    length: int | None = None
+    length: float | None = None
     n_sites: float | None = None
     word: str = ""  # JASPAR's sites format gives the bound words themselves, in capitals.
 
@@ -123,17 +124,22 @@ def _blocks(lines: list[str], source: str) -> list[_Block]:
     for number, raw in enumerate(lines, 1):
         line, block = raw.strip(), blocks[-1]
         words = _words(line.partition("#")[0])
+        if line.startswith("#") and len(set(_bases(line[1:].split()))) == 4:
+            words = line[1:].split()
         row = words[:5] if block.numbered and len(words) == 6 and words[5].isalpha() else words
         base = _bases(words[:1]) if len(words) > 1 else ""
         values = _numbers(row[1:] if base else row)
         if not words:
             # A blank line ends a motif only where nothing else marks the start of the next.
-            interrupted |= bool(block.rows) and not block.titled and not block.numbered
+            block.spaced |= len(block.rows) == 1
+            interrupted |= bool(block.rows) and not (block.titled or block.numbered or block.spaced)
             continue
         if values and (not is_meme or block.n_sites is not None):
             if interrupted or len(block.row_bases) == 4:
                 blocks.append(block := _Block(line=number))
                 interrupted = False
+            if base and len(block.rows) == 1 and not block.row_bases and (np.diff(block.rows[0]) == 1).all():
+                block.rows.clear()  # They were the positions' numbers.
             block.line = block.line or number
             block.rows.append(values)
             block.row_bases += base
@@ -141,7 +147,7 @@ def _blocks(lines: list[str], source: str) -> list[_Block]:
         if line == "<":
             block.closed = True
         elif not is_meme and _is_broken_row(words, block):
-            word = next(word for word in words[bool(base) :] if not _NUMBER.fullmatch(word))
+            word = next((word for word in words[bool(base) :] if not _NUMBER.fullmatch(word)), words[0])
             raise InputError(f"{quote(word)} is not a number", "Correct the count.", source, f"line {number}")
         if block.rows or block.word or (block.titled and line[0] == ">"):
             blocks.append(block := _Block())
@@ -154,16 +160,25 @@ def _blocks(lines: list[str], source: str) -> list[_Block]:
             block.word = re.sub("[a-z]", "", line)
         else:
             _describe(block, line, words)
+    # GEMSTAT's title is "name length [pseudocount]". Elsewhere one number after a name means nothing.
+    for block in blocks:
+        if block.title_numbers and not block.closed and any(other.closed for other in blocks):
+            raise InputError(
+                "the motif lacks its closing '<'", "Check that the file is whole.", source, f"line {block.line}"
+            )
     return [block for block in blocks if block.rows or block.titled or block.n_sites is not None]
 
 
 def _is_broken_row(words: list[str], block: _Block) -> bool:
     """A row of counts with a typing error must not pass for the next motif's description."""
     n_numbers = sum(bool(_NUMBER.fullmatch(word)) for word in words)
-    if words[0][0] == ">" or n_numbers < 3 or n_numbers < len(words) - 2:
+    if words[0][0] == ">" or len(_bases(words[-4:])) == 4 or n_numbers == len(words):
         return False
+    goes_on = bool(block.rows) and (len(block.rows) < 4 or (len(block.rows[0]) <= 5 and not block.row_bases))
+    if goes_on and len(words) == len(block.rows[0]) + bool(block.row_bases) and len(words) >= 4:
+        return True
     is_label = words[0].rstrip(":=").isalpha() and len(words[0]) > 1
-    return not is_label or (bool(block.rows) and len(words) == len(block.rows[0]) == 4)
+    return not is_label and n_numbers >= max(3, len(words) - 2)
 
 
 def _title(text: str) -> tuple[list[str], list[float]]:
@@ -190,7 +205,7 @@ def _describe(block: _Block, line: str, words: list[str]) -> None:
     elif line.startswith("letter-probability"):
         facts = dict(re.findall(r"(\w+)=\s*(\d+\.?\d*(?:e[+-]?\d+)?)", line))
         block.n_sites, block.column_bases = float(facts.get("nsites", 0)) or _MEME_SITES, _BASES
-        block.length = int(float(facts["w"])) if "w" in facts else None
+        block.length = float(facts["w"]) if "w" in facts else None
     elif len(words) < 2 or key == "//":
         block.names = [] if key == "//" else block.names
     elif words[0] == "MOTIF":
@@ -222,14 +237,11 @@ def _merge_words(blocks: list[_Block], source: str) -> list[_Block]:
 def _as_motif(block: _Block, stem: str) -> Motif:
     name, *aliases = dict.fromkeys(block.names or [stem])
     length, pseudocount = block.length, DEFAULT_PSEUDOCOUNT
-    # GEMSTAT's title is "name length [pseudocount]", and its counts are taken as they stand.
-    if block.closed and block.title_numbers:
-        length, pseudocount = int(block.title_numbers[0]), [*block.title_numbers, pseudocount][1]
-    elif len(block.title_numbers) in (1, 2) and block.title_numbers[0] >= len(block.rows) > 4:
-        raise InputError(f"motif {quote(name)} lacks its closing '<'", "Check that the file is whole.")
+    if block.title_numbers and (block.closed or len(block.title_numbers) == 2):
+        length, pseudocount = block.title_numbers[0], [*block.title_numbers, pseudocount][1]
     counts = _counts(block, name)
     if length not in (None, len(counts)):
-        cause = f"motif {quote(name)} should have {length} positions but has {len(counts)}"
+        cause = f"motif {quote(name)} should have {length:g} positions but has {len(counts)}"
         raise InputError(cause, "Check that the file is whole.")
     if not block.closed and not block.word and np.allclose(counts.sum(axis=1), 1, atol=0.05):
         counts = counts * (block.n_sites or _ASSUMED_SITES)

@@ -8,6 +8,7 @@ import numpy as np
 
 from stripewise.core.arrays import Bytes, Floats, Ints, offsets_of
 from stripewise.core.errors import InputError, quote, require_names
+from stripewise.sequence.fasta import UNKNOWN, base_codes
 from stripewise.sequence.motifs import Motif, energy_at
 from stripewise.sequence.rule import SiteRule
 from stripewise.sequence.sieve import MARGIN, Sieve, find_sites, make_sieve
@@ -15,7 +16,6 @@ from stripewise.sequence.sitemap import SiteMap
 
 MAX_SITES = 30_000_000
 
-_UNKNOWN = 4
 _TIE = 1e-10  # A word exactly on the threshold is a site, however its sum was rounded.
 _BATCH_BASES = 1 << 22
 
@@ -91,10 +91,7 @@ class Scanner:
 
     @cached_property
     def _codes(self) -> Bytes:
-        codes = np.full(256, _UNKNOWN, np.uint8)
-        for letters in [b"ACGTU"] if self.skip_masked else [b"ACGTU", b"acgtu"]:
-            codes[list(letters)] = [0, 1, 2, 3, 3]
-        return codes
+        return base_codes(skip_masked=self.skip_masked)
 
     @cached_property
     def _energies(self) -> Floats:
@@ -103,7 +100,7 @@ class Scanner:
         for index, scores in enumerate(self.log_odds):
             energies = scores.max(axis=1, keepdims=True) - scores
             table[2 * index : 2 * index + 2, : len(scores), :4] = energies, energies[::-1, ::-1]
-            table[2 * index : 2 * index + 2, : len(scores), _UNKNOWN] = np.inf
+            table[2 * index : 2 * index + 2, : len(scores), UNKNOWN] = np.inf
         return table
 
     def _scan_batch(self, batch: list[bytes], sieve: Sieve, room: int) -> SiteMap:

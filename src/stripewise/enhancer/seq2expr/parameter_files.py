@@ -1,7 +1,7 @@
 """GEMSTAT's parameter files. Those of free flags and of bounds have the same layout."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from stripewise.core.errors import InputError, quote
@@ -55,6 +55,21 @@ class Layout:
     def read(self, path: PathLike, notes: list[str]) -> Values:
         """Read version 1.6a, the older layout without its first line, or GEMSTAT-GL's without pi and beta."""
         return _Reader(self, path, notes).values
+
+    def read_free(self, path: PathLike, roles: Mapping[str, str], notes: list[str]) -> Values:
+        """1 for a free parameter and 0 for a fixed one. GEMSTAT-GL's file is a bare list of them."""
+        flags = "".join(read_lines(path)).split()
+        if not set(flags) <= {"0", "1"}:
+            return self.read(path, notes)
+        keys = [*self.filled(binding=0, cooperativity=0)]
+        for column, role in (("activation", "activator"), ("repression", "repressor")):
+            keys += [(column, name) for name in self.factors if roles[name] in (role, "both")]
+        keys += self.filled(basal=0, theta=0)
+        if len(flags) != len(keys):
+            raise InputError(
+                f"there are {len(flags)} flags for {len(keys)} parameters", "Give one for each.", str(path)
+            )
+        return dict(zip(keys, map(float, flags), strict=True))
 
 
 class _Reader:

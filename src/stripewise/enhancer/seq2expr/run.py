@@ -88,7 +88,7 @@ def seq2expr(arguments: Sequence[str]) -> Seq2exprOutput:
     columns = _Columns(model.parameters(levels.max(axis=1)), is_logistic)
     target, start = _target(flags, observed), columns.vector(values)
     if trains:
-        lower, upper = _bounds(flags, layout, values, notes)
+        lower, upper = _bounds(flags, layout, values, regulators.roles, notes)
         space = Space.within(columns.parameters, np.column_stack([columns.vector(lower), columns.vector(upper)]), start)
         target = replace(target, scale_bounds=np.array([_betas(side, len(records)) for side in (lower, upper)]))
         problem = Problem(model, sites, levels, target, objective, space)
@@ -176,7 +176,9 @@ def _target(flags: Flags, observed: Profiles) -> Target:
     return target
 
 
-def _bounds(flags: Flags, layout: Layout, values: Values, notes: list[str]) -> tuple[Values, Values]:
+def _bounds(
+    flags: Flags, layout: Layout, values: Values, roles: dict[str, str], notes: list[str]
+) -> tuple[Values, Values]:
     lower = layout.filled(**_LOWER)
     upper = layout.filled(**_UPPER, beta=_MAX_PGP_BETA if flags.objective == "pgp" else np.inf)
     if flags.model.name == "logistic":
@@ -188,7 +190,9 @@ def _bounds(flags: Flags, layout: Layout, values: Values, notes: list[str]) -> t
         if flag in flags:
             side |= layout.read(flags[flag], notes)
     if "-ff" in flags:
-        fixed = {key: values[key] for key, is_free in layout.read(flags["-ff"], notes).items() if not is_free}
+        fixed = {
+            key: values[key] for key, is_free in layout.read_free(flags["-ff"], roles, notes).items() if not is_free
+        }
         lower, upper = lower | fixed, upper | fixed
     return lower, upper
 
