@@ -92,9 +92,7 @@ def fit(
     if earlier is not None and earlier.setup.options != options:
         raise InputError(f"the earlier fit has another model: {earlier.setup.options}", "Use the same settings.")
     if earlier is not None:
-        chosen = {name: value for name, value in asdict(rule).items() if value != getattr(SiteRule(), name)}
-        inherited = SiteRule(**earlier.settings["sites"])
-        rule = SiteRule(**asdict(inherited) | dict.fromkeys(inherited.thresholds if rule.thresholds else ()) | chosen)
+        rule = rule.over(SiteRule(**earlier.settings["sites"]))
 
     training = read_training_set(
         sequences, regions=regions, expression=expression, genes=genes, exclude=exclude, columns=columns

@@ -1,7 +1,7 @@
 """What counts as a binding site."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from stripewise.core.errors import InputError, require_range
 
@@ -54,6 +54,14 @@ class SiteRule:
     def of(threshold: "SiteRule | float | None") -> "SiteRule":
         """A bare number is a threshold in bits."""
         return threshold if isinstance(threshold, SiteRule) else SiteRule(min_bits=threshold)
+
+    def over(self, base: "SiteRule") -> "SiteRule":
+        """This rule, with what it leaves at its default taken from `base`."""
+        merged = asdict(base)
+        if self.thresholds:
+            merged.update(dict.fromkeys(base.thresholds))
+        merged.update({name: value for name, value in asdict(self).items() if value != getattr(SiteRule, name)})
+        return SiteRule(**merged)
 
     def describe(self) -> str:
         """The threshold in words."""
