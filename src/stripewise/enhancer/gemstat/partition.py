@@ -10,18 +10,16 @@ small ring of rows, so that a sweep stays in the processor's first cache however
 A row holds `LANES` conditions, handled as one vector.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 from stripewise.core.arrays import Floats, Ints
 from stripewise.core.jit import kernel
+from stripewise.core.lanes import add, row_access, sum_lanes, times
 
 LANES = 32
+_load, _store = row_access(LANES)
 
 # Totals that pass the ceiling are brought down to _RESET, which leaves room above for one node's growth
 # and much more below for the older rows.
@@ -50,79 +48,6 @@ class Plan(NamedTuple):
     link_row: Ints  # [link]
     link_pair: Ints  # [link]
     link_distance: Ints  # [link]
-
-
-# Numba's own vectoriser stores every partial sum and checks for aliasing in every short loop.
-# An explicit vector type keeps a row in registers, on any processor that LLVM supports.
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-
-
-class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(name=f"lanes{LANES}")
-
-
-_lanes = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
-
-
-def _as_vector(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
-        return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
-
-
-def _typed_intrinsic(definition: Any) -> Any:
-    return intrinsic(definition)
-
-
-@_typed_intrinsic
-def _load(_: Any, rows: Any, row: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, signature, arguments), align=8)
-
-    return _lanes(rows, row), generate
-
-
-@_typed_intrinsic
-def _store(_: Any, rows: Any, row: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _row_pointer(context, builder, signature, arguments)
-        builder.store(_as_vector(builder, arguments[2]), pointer, align=8)
-
-    return types.void(rows, row, value), generate
-
-
-def _arithmetic(instruction: str) -> Any:
-    @_typed_intrinsic
-    def operation(_: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            vectors = [_as_vector(builder, argument) for argument in arguments]
-            return getattr(builder, instruction)(*vectors, flags=("contract",))
-
-        return _lanes(left, right), generate
-
-    return operation
-
-
-_add, _times = _arithmetic("fadd"), _arithmetic("fmul")
-
-
-@_typed_intrinsic
-def _sum(_: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType(), _VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f64")
-        return builder.call(function, [ir.DoubleType()(-0.0), arguments[0]], fastmath=("reassoc",))
-
-    return types.float64(value), generate
 
 
 @kernel
@@ -165,30 +90,30 @@ def sweep(
                 node = np.uint64(position)
                 value = _load(rows, plan.main_row[node])
                 while plan.source_node[source] == node:
-                    value = _add(value, _load(rows, plan.source_row[source]))
+                    value = add(value, _load(rows, plan.source_row[source]))
                     source += one
                 while plan.link_node[link] == node:
                     if with_derivatives:
                         _store(tape, top, _load(rows, plan.link_row[link]))
                         top += 1
                     strength = coefficient[plan.link_pair[link], plan.link_distance[link]]
-                    value = _add(value, _times(_load(rows, plan.link_row[link]), strength))
+                    value = add(value, times(_load(rows, plan.link_row[link]), strength))
                     link += one
                 weight = _load(aligned_weights, first_weight + plan.weight[node])
-                value = _times(value, _times(weight, plan.affinity[node]))
+                value = times(value, times(weight, plan.affinity[node]))
                 row = plan.row[node]
                 _store(rows, row + 1, value)
                 if with_derivatives:
                     _store(tape, top, value)
                     top += 1
-                total = _add(value, _load(rows, plan.previous_row[node]))
+                total = add(value, _load(rows, plan.previous_row[node]))
                 _store(rows, row, total)
-                if _sum(total) > _CEILING:
+                if sum_lanes(total) > _CEILING:
                     for lane in range(LANES):
                         scratch[lane] = _RESET / max(rows[row, lane], _RESET)
                         log_z[sequence, block, lane] -= np.log(scratch[lane])
                     for other in range(plan.n_rows):
-                        _store(rows, other, _times(_load(rows, other), _load(scratch, 0)))
+                        _store(rows, other, times(_load(rows, other), _load(scratch, 0)))
                     if with_derivatives:
                         _store(tape, top, _load(scratch, 0))
                         top += 1
@@ -197,7 +122,7 @@ def sweep(
 
             _store(scratch, 0, 0.0)
             for index in range(len(plan.start_rows)):
-                _store(scratch, 0, _add(_load(scratch, 0), _load(rows, plan.end_rows[sequence, index])))
+                _store(scratch, 0, add(_load(scratch, 0), _load(rows, plan.end_rows[sequence, index])))
             for lane in range(LANES):
                 log_z[sequence, block, lane] += np.log(scratch[lane])
                 scratch[lane] = 1 / scratch[lane]
@@ -212,32 +137,32 @@ def sweep(
                     rescaled[node] = False
                     top -= 1
                     for other in range(plan.n_rows):
-                        _store(adjoints, other, _times(_load(adjoints, other), _load(tape, top)))
+                        _store(adjoints, other, times(_load(adjoints, other), _load(tape, top)))
                 row, previous = plan.row[node], plan.previous_row[node]
                 adjoint = _load(adjoints, row)
                 _store(adjoints, row, 0.0)
-                _store(adjoints, previous, _add(_load(adjoints, previous), adjoint))
-                adjoint = _add(adjoint, _load(adjoints, row + 1))
+                _store(adjoints, previous, add(_load(adjoints, previous), adjoint))
+                adjoint = add(adjoint, _load(adjoints, row + 1))
                 _store(adjoints, row + 1, 0.0)
                 top -= 1
                 tally = node_tally[node] * n_blocks + block
-                _store(tallies, tally, _add(_load(tallies, tally), _times(adjoint, _load(tape, top))))
+                _store(tallies, tally, add(_load(tallies, tally), times(adjoint, _load(tape, top))))
                 weight = _load(aligned_weights, first_weight + plan.weight[node])
-                adjoint = _times(adjoint, _times(weight, plan.affinity[node]))
+                adjoint = times(adjoint, times(weight, plan.affinity[node]))
                 row = plan.main_row[node]
-                _store(adjoints, row, _add(_load(adjoints, row), adjoint))
+                _store(adjoints, row, add(_load(adjoints, row), adjoint))
                 while plan.source_node[source - one] == node:
                     source -= one
                     row = plan.source_row[source]
-                    _store(adjoints, row, _add(_load(adjoints, row), adjoint))
+                    _store(adjoints, row, add(_load(adjoints, row), adjoint))
                 while plan.link_node[link - one] == node:
                     link, top = link - one, top - 1
                     row, pair, distance = plan.link_row[link], plan.link_pair[link], plan.link_distance[link]
-                    pulled = _times(adjoint, coefficient[pair, distance])
-                    _store(adjoints, row, _add(_load(adjoints, row), pulled))
-                    change = _times(_times(adjoint, _load(tape, top)), slope[pair, distance])
+                    pulled = times(adjoint, coefficient[pair, distance])
+                    _store(adjoints, row, add(_load(adjoints, row), pulled))
+                    change = times(times(adjoint, _load(tape, top)), slope[pair, distance])
                     tally = (sequence * n_pairs + pair) * n_blocks + block
-                    _store(pair_slopes, tally, _add(_load(pair_slopes, tally), change))
+                    _store(pair_slopes, tally, add(_load(pair_slopes, tally), change))
             for row in plan.start_rows:
                 _store(adjoints, row, 0.0)
     return log_z, tallies, pair_slopes
