@@ -16,6 +16,9 @@ def test_the_demo_recovers_its_own_truth(command, tmp_path):
     fit, simulation = stripewise.load(tmp_path / "enhancer-fit"), stripewise.load(tmp_path / "enhancer-data")
     assert fit.summary["held_out_correlation"] > 0.95
     assert fit.estimates == pytest.approx(simulation.truth, rel=0.5)
+    fit, simulation = stripewise.load(tmp_path / "bursts-fit"), stripewise.load(tmp_path / "bursts-data")
+    for _, row in fit.parameters[:3].iterrows():
+        assert row["low"] < simulation.truth[row["parameter"]] < row["high"] < 3 * row["low"]
     assert command("demo", "--out", tmp_path)[0] == 2
 
 
@@ -110,7 +113,9 @@ def test_ctrl_c_says_how_to_resume(command, fit_command, tmp_path, monkeypatch):
     assert status == 130 and "resume" in printed
 
 
-@pytest.mark.parametrize("words", ["", "sites", "seq2expr", "enhancer", "enhancer fit"])
+@pytest.mark.parametrize(
+    "words", ["", "sites", "seq2expr", "enhancer", "enhancer fit", "bursts fit", "bursts simulate", "bursts inputs"]
+)
 def test_help_loads_nothing_slow(words):
     run = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "stripewise", *words.split(), "--help"],

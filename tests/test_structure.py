@@ -11,7 +11,7 @@ LAYERS = [
     {"_version"},
     {"core"},
     {"sequence"},
-    {"enhancer"},
+    {"enhancer", "bursts"},
     {"catalogue"},
     {"reporting"},
     {"demonstration"},
@@ -45,7 +45,7 @@ def test_imports_run_downward_only():
 def test_public_functions_are_documented_and_take_few_positional_arguments():
     public = [
         getattr(module, name)
-        for module in (stripewise, stripewise.enhancer, stripewise.sequence)
+        for module in (stripewise, stripewise.bursts, stripewise.enhancer, stripewise.sequence)
         for name in module.__all__
     ]
     for function in filter(inspect.isfunction, public):

@@ -1,3 +1,4 @@
+from . import bursts as bursts
 from . import enhancer as enhancer
 from . import sequence as sequence
 from ._version import __version__ as __version__

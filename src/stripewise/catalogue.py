@@ -13,6 +13,12 @@ RESULT_CLASSES = {
     "enhancer predict": "stripewise.enhancer.prediction:Prediction",
     "enhancer knockdown": "stripewise.enhancer.knockdowns:Knockdown",
     "enhancer simulate": "stripewise.enhancer.simulation:Simulation",
+    "bursts fit": "stripewise.bursts.fit_result:BurstFit",
+    "bursts decode": "stripewise.bursts.decoding:Decoding",
+    "bursts dwell": "stripewise.bursts.dwelling:Dwell",
+    "bursts simulate": "stripewise.bursts.simulation:Simulation",
+    "bursts pattern": "stripewise.bursts.patterning:Pattern",
+    "bursts inputs": "stripewise.bursts.regulation:Regulation",
 }
 
 

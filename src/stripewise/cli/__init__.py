@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from stripewise._version import __version__
-from stripewise.cli import enhancer, general
+from stripewise.cli import bursts, enhancer, general
 from stripewise.core.errors import InputError
 
 app = App(
@@ -21,6 +21,7 @@ app = App(
 app.command(general.demo)
 app.command(general.sites)
 app.command(enhancer.app)
+app.command(bursts.app)
 app.command(general.seq2expr)
 app.command(general.report)
 

@@ -71,4 +71,26 @@ def assignments(option: str, words: Sequence[str], example: str) -> dict[str, st
     for word in words:
         if "=" not in word:
             raise InputError(f"{option} cannot be {quote(word)}", f"Write it like {example}.")
-    return {name: value for name, _, value in (word.rpartition("=") for word in words)}
+    return {name: value for name, _, value in (word.partition("=") for word in words)}
+
+
+def numbers(option: str, words: Words, example: str) -> dict[str, list[float]]:
+    """NAME=NUMBERS, with as many numbers as the example has."""
+    found = {}
+    for name, text in assignments(option, words, example).items():
+        try:
+            found[name] = [float(part) for part in text.split(",")]
+        except ValueError:
+            found[name] = []
+        if len(found[name]) != example.count(",") + 1:
+            raise InputError(f"{option} cannot be {quote(f'{name}={text}')}", f"Write it like {example}.")
+    return found
+
+
+def column_names(words: Words) -> dict[str, str]:
+    return assignments("--columns", words, "position=ap_percent")
+
+
+def option_group(title: str, place: int) -> Parameter:
+    """Shows a class's fields as options, under one heading of the help."""
+    return Parameter(name="*", group=Group(title, sort_key=place))

@@ -7,8 +7,7 @@ from typing import Annotated
 from cyclopts import App, Group, Parameter
 
 from stripewise import enhancer
-from stripewise.cli.common import Output, Paths, SiteFlags, Words, assignments
-from stripewise.core.errors import InputError, quote
+from stripewise.cli.common import Output, Paths, SiteFlags, Words, column_names, numbers
 from stripewise.enhancer.options import Model, ModelName, ObjectiveName, Scale, Search, Validation
 
 app = App(name="enhancer", help="Predict expression from DNA with thermodynamic models.")
@@ -72,8 +71,8 @@ class SearchFlags:
     band: float = Search.band
 
     def search(self) -> Search:
-        bounds = _numbers("--bounds", self.bounds, "binding:bcd=1,100")
-        fixed = _numbers("--fix", self.fix, "basal=0.01")
+        bounds = numbers("--bounds", self.bounds, "binding:bcd=1,100")
+        fixed = numbers("--fix", self.fix, "basal=0.01")
         return Search(
             starts=self.starts,
             bounds={name: (low, high) for name, (low, high) in bounds.items()},
@@ -82,23 +81,6 @@ class SearchFlags:
             band=self.band,
             scale=self.scale,
         )
-
-
-def _numbers(option: str, words: Words, example: str) -> dict[str, list[float]]:
-    """NAME=NUMBERS, with as many numbers as the example has."""
-    found = {}
-    for name, text in assignments(option, words, example).items():
-        try:
-            found[name] = [float(part) for part in text.split(",")]
-        except ValueError:
-            found[name] = []
-        if len(found[name]) != example.count(",") + 1:
-            raise InputError(f"{option} cannot be {quote(f'{name}={text}')}", f"Write it like {example}.")
-    return found
-
-
-def _columns(words: Words) -> dict[str, str]:
-    return assignments("--columns", words, "position=ap_percent")
 
 
 @app.command
@@ -174,7 +156,7 @@ def fit(
             regions=regions,
             genes=genes,
             exclude_gene=exclude_gene,
-            columns=_columns(columns),
+            columns=column_names(columns),
             model=model.model(),
             objective=search.objective,
             threshold=threshold.rule(),
@@ -218,7 +200,7 @@ def predict(
     output.run(
         "prediction",
         [fit, sequences, factors, regions],
-        lambda _: enhancer.predict(fit, sequences, factors=factors, regions=regions, columns=_columns(columns)),
+        lambda _: enhancer.predict(fit, sequences, factors=factors, regions=regions, columns=column_names(columns)),
     )
 
 
@@ -266,7 +248,7 @@ def knockdown(
             remaining=remaining,
             factors=factors,
             regions=regions,
-            columns=_columns(columns),
+            columns=column_names(columns),
         ),
     )
 

@@ -142,7 +142,9 @@ class Table:
         return values[codes].reshape(block.shape)
 
 
-def read_table(table: TableLike, *, what: str, key: Sequence[str] = (), without_header: Sequence[str] = ()) -> Table:
+def read_table(
+    table: TableLike | Cells, *, what: str, key: Sequence[str] = (), without_header: Sequence[str] = ()
+) -> Table:
     """Read a file or a DataFrame, which messages call `what`.
 
     The header is the first row with a cell named in `key` and as many cells as the data. Failing that
@@ -150,7 +152,7 @@ def read_table(table: TableLike, *, what: str, key: Sequence[str] = (), without_
     """
     if isinstance(table, pd.DataFrame):
         return _from_frame(table, what)
-    cells = read_cells(table)
+    cells = table if isinstance(table, Cells) else read_cells(table)
     if not cells.rows:
         raise InputError("the file is empty", f"It should hold {what}.", cells.source)
     widths = [filled_width(row) for row in cells.rows]
@@ -170,7 +172,19 @@ def read_table(table: TableLike, *, what: str, key: Sequence[str] = (), without_
     header = cells.rows[top][: widths[top]]
     if top in is_short or (len(header) == usual - 1 and is_number(header[0])):
         header = ["", *header]
-    return _body(cells, header, top + 1, may_be_short=bool(without_header))
+    has_units = any(
+        all(re.fullmatch(r"([(\[].*[)\]])?", cell) for cell in row) for row in cells.rows[top + 1 : top + 2]
+    )
+    return _body(cells, header, top + 1 + has_units, may_be_short=bool(without_header))
+
+
+def matrix_table(cells: Cells) -> Table:
+    """Every row as data, with the shorter ones filled up with empty cells."""
+    return _body(cells, [str(column + 1) for column in range(max(map(filled_width, cells.rows)))], 0, may_be_short=True)
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in _MISSING
 
 
 def is_number(text: str) -> bool:
@@ -200,8 +214,8 @@ def _from_frame(frame: pd.DataFrame, what: str) -> Table:
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(allow_duplicates=True)
     cells = frame.to_numpy(dtype=object, copy=True)
-    is_missing = frame.isna().to_numpy()
-    cells[is_missing], rows = np.nan, np.flatnonzero(~is_missing.all(axis=1))
+    is_empty = frame.isna().to_numpy()
+    cells[is_empty], rows = np.nan, np.flatnonzero(~is_empty.all(axis=1))
     if not len(rows):
         raise InputError("the table is empty", "Give at least one row.", what)
     header = [re.sub(r"^Unnamed: \d+$", "", cell_text(name)) for name in frame.columns]

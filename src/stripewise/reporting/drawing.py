@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
@@ -74,6 +75,38 @@ def new_axes(height: float, *, left: float = 0.8, right: float = 0.2, top: float
     figure, bottom = Figure(figsize=(WIDTH, height)), 0.55
     box = (left / WIDTH, bottom / height, 1 - (left + right) / WIDTH, 1 - (bottom + top) / height)
     return figure, figure.add_axes(box)
+
+
+def axes_grid(
+    n_rows: int,
+    n_columns: int,
+    height: float,
+    *,
+    left: float = 0.8,
+    right: float = 0.2,
+    top: float = 0.2,
+    bottom: float = 0.55,
+) -> tuple[Figure, list[Axes]]:
+    """Panels with room for their own labels. Margins are in inches."""
+    figure = Figure(figsize=(WIDTH, height))
+    width, tall = (WIDTH - left - right + 0.9) / n_columns - 0.9, (height - top - bottom + 0.8) / n_rows - 0.8
+    corners = [
+        (left + column * (width + 0.9), height - top - tall - row * (tall + 0.8))
+        for row in range(n_rows)
+        for column in range(n_columns)
+    ]
+    return figure, [figure.add_axes((x / WIDTH, y / height, width / WIDTH, tall / height)) for x, y in corners]
+
+
+def heat_map(axes: Axes, values: xr.DataArray, label: str, across: str = "Position", top: float | None = None) -> None:
+    """`values` is [position, minute]. Time runs downward."""
+    positions, minutes = (values[dimension].values for dimension in values.dims)
+    mesh = axes.pcolormesh(
+        positions, minutes, values.values.T, cmap="viridis", vmin=0, vmax=top, shading="nearest", rasterized=True
+    )
+    axes.invert_yaxis()
+    axes.set(xlabel=across, ylabel="Time (min)")
+    axes.figure.colorbar(mesh, ax=axes, label=label, fraction=0.16, pad=0.03)
 
 
 def legend_above(axes: Axes, handles: Sequence[Any], n_columns: int = 6) -> None:

@@ -31,6 +31,12 @@ _PAGES = {
     "enhancer predict": ("Predicted expression", "enhancer_uses:prediction_sections"),
     "enhancer knockdown": ("Predicted knock-downs", "enhancer_uses:knockdown_sections"),
     "enhancer simulate": ("Simulated enhancers", "enhancer_uses:simulation_sections"),
+    "bursts fit": ("Transcriptional bursts", "burst_fits:fit_sections"),
+    "bursts decode": ("Promoter states", "burst_fits:decoding_sections"),
+    "bursts simulate": ("Simulated traces", "burst_fits:simulation_sections"),
+    "bursts dwell": ("Elongation time", "burst_stripes:dwell_sections"),
+    "bursts pattern": ("How the stripe forms", "burst_stripes:pattern_sections"),
+    "bursts inputs": ("Factors and promoter states", "burst_stripes:regulation_sections"),
 }
 
 
