@@ -21,11 +21,11 @@ _USH_TRACES = 16
 _CPHMM = """
 warning('off', 'all'); addpath('{folder}'); rows = strsplit(strtrim(fileread('{traces}')), "\\n");
 traces = cellfun(@(row) str2num(row), rows', 'UniformOutput', false); seconds = [];
-for steps = [1, 3]
-  tic; local_em_MS2_reduced_memory_truncated(traces, {v}', {sigma}, log({pi}), log({A}), 3, 7, {rise}, steps, 0);
+for steps = [1, 2]
+  tic; local_em_MS2_reduced_memory_truncated(traces, {v}, {sigma}, log({pi}), log({A}), 3, 7, {rise}, steps, 0);
   seconds(end + 1) = toc;
 end
-disp(diff(seconds) / 2)
+disp(diff(seconds))
 """
 _BURSTINFER = """
 import sys, time, numpy as np
@@ -44,36 +44,42 @@ print(seconds[2] - seconds[1])
 
 
 @kernel
-def _plain_iteration(signal, first, transition, mean, noise, n_states):
+def _plain_iteration(signal, first, step, mean, noise, n_states):
     """The baseline: a scaled forward-backward pass over windows, with one exp for each, and its sums."""
     n_windows = len(mean)
     n_histories, n_middles = n_windows // n_states, n_windows // n_states**2
-    counts, mass, moment = np.zeros((n_states, n_states)), np.zeros(n_windows), np.zeros(n_windows)
+    longest, precision = np.diff(first).max(), 0.5 / noise**2
+    mass, moment = np.zeros(n_windows), np.zeros(n_windows)
+    forward, emission = np.zeros((longest + 1, n_histories)), np.empty((longest, n_windows))
     for trace in range(len(first) - 1):
-        values = signal[first[trace] : first[trace + 1]]
-        forward, emission = np.empty((len(values), n_windows)), np.empty((len(values), n_windows))
-        history, backward = np.full(n_histories, 1 / n_histories), np.ones(n_histories)
+        values, scales = signal[first[trace] : first[trace + 1]], np.empty(longest)
+        forward[0] = 1 / n_histories
         for t, value in enumerate(values):
+            before, after, chance = forward[t], forward[t + 1], emission[t]
+            for window in range(n_windows):
+                chance[window] = step[window] * np.exp(-precision * (value - mean[window]) ** 2)
             for new in range(n_states):
-                for previous in range(n_states):
-                    for old in range(previous * n_middles, (previous + 1) * n_middles):
-                        window = new * n_histories + old
-                        emission[t, window] = transition[previous, new] * np.exp(
-                            -0.5 * ((value - mean[window]) / noise) ** 2
-                        )
-                        forward[t, window] = emission[t, window] * history[old]
-            history = forward[t].reshape(n_histories, n_states).sum(axis=1)
-            history /= history.sum()
+                for middle in range(n_middles):
+                    history, total = new * n_middles + middle, 0.0
+                    for old in range(n_states):
+                        total += before[middle * n_states + old] * chance[history * n_states + old]
+                    after[history] = total
+            scales[t] = 1 / after.sum()
+            after *= scales[t]
+        later = np.ones(n_histories)
         for t in range(len(values) - 1, -1, -1):
-            future = np.repeat(backward, n_states)
-            posterior = forward[t] * future
-            posterior /= posterior.sum()
-            mass += posterior
-            moment += posterior * values[t]
-            backward = (emission[t] * future).reshape(n_states, n_histories).sum(axis=0)
-            backward /= backward.sum()
-    counts += mass.reshape(n_states, n_states, n_middles).sum(axis=2)
-    return counts, mass, moment
+            before, chance, earlier = forward[t], emission[t], np.zeros(n_histories)
+            for new in range(n_states):
+                for middle in range(n_middles):
+                    history = new * n_middles + middle
+                    for old in range(n_states):
+                        window, onward = history * n_states + old, later[history] * scales[t]
+                        earlier[middle * n_states + old] += onward * chance[window]
+                        posterior = before[middle * n_states + old] * onward * chance[window]
+                        mass[window] += posterior
+                        moment[window] += posterior * values[t]
+            later = earlier
+    return mass, moment
 
 
 def _iteration(likelihood, series, model):
@@ -108,7 +114,10 @@ def iterations(options):
     yield Row(job, ours, peer, theirs)
     mean = model.levels[np.indices([3] * 7).reshape(7, -1)].T @ likelihood.observation.brightness
     yield Row(
-        job, ours, "plain Numba", median_seconds(partial(_plain_iteration, *series, model.transition, mean, 45.0, 3), 5)
+        job,
+        ours,
+        "plain Numba",
+        median_seconds(partial(_plain_iteration, *series, np.repeat(model.transition.T, 3**5), mean, 45.0, 3), 5),
     )
 
     for copies in (1, 10, 100):
