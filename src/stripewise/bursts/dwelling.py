@@ -25,7 +25,7 @@ from stripewise.core.tasks import Runner, random_stream
 from stripewise.core.text import PathLike
 
 _RESAMPLES = 1000
-_TRAINING_FRAMES = 3000
+_TRAINING_FRAMES = 4000
 _LEAST_DETECTIONS = 300
 _STARTS = 2
 _NEIGHBOURS = 2
