@@ -21,7 +21,7 @@ def test_examples_run(page, command, tmp_path, monkeypatch):
         if language == "python":
             exec(code, {})
             continue
-        for line in code.replace("\\\n", " ").splitlines():
+        for line in filter(None, code.replace("\\\n", " ").splitlines()):
             program, *arguments = shlex.split(line, comments=True)
             status, printed = command(*arguments)
             assert (program, status) == ("stripewise", 0), printed
